@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"encoding/binary"
 	"strings"
 	"time"
 )
@@ -21,6 +20,13 @@ type clockParser struct {
 }
 
 func parseClock(text []byte) clock {
+	if c, ok := isoClock(text); ok {
+		return c
+	}
+	return anyClock(text)
+}
+
+func anyClock(text []byte) clock {
 	if len(text) > maxClockText {
 		return clock{outcome: Invalid}
 	}
@@ -78,34 +84,15 @@ func (p *clockParser) number(least, most int) (n int64) {
 	return n
 }
 
-// pairs reads 8 bytes from a given place, if they are three pairs of digits with separator between them.
-func (p *clockParser) pairs(at int, separator uint64) (a, b, c int64, ok bool) {
-	if len(p.text)-at < 8 {
-		return 0, 0, 0, false
-	}
-	const digitPlaces = 0xffff00ffff00ffff
-	word := binary.LittleEndian.Uint64(p.text[at:]) ^ ('0'*everyByte&digitPlaces | separator<<16 | separator<<40)
-	if word&^digitPlaces|(word+0x76*everyByte|word)&highBits != 0 {
-		return 0, 0, 0, false
-	}
-	p.at = at + 8
-	word = word*10 + word>>8
-	return int64(word & 0xff), int64(word >> 24 & 0xff), int64(word >> 48 & 0xff), true
-}
-
 func (p *clockParser) date(beforeChrist bool) bool {
-	century := p.number(2, 2)
-	year, month, day, canonical := p.pairs(2, '-')
-	if year += century * 100; !canonical || century < 0 {
-		year, month, day = p.unusualDate()
-	}
+	year, month, day := p.dateParts()
 	if beforeChrist {
 		if year < 1 {
 			return false
 		}
 		year = 1 - year
 	}
-	if month < 1 || month > 12 || day < 1 || day > 28 && day > daysIn(year, month) {
+	if !isDate(year, month, day) {
 		return false
 	}
 	if year > maxYear || year < -maxYear {
@@ -115,8 +102,8 @@ func (p *clockParser) date(beforeChrist bool) bool {
 	return true
 }
 
-// unusualDate returns a month of 0 if there is no date.
-func (p *clockParser) unusualDate() (year, month, day int64) {
+// dateParts returns a month of 0 if there is no date.
+func (p *clockParser) dateParts() (year, month, day int64) {
 	start, negative := skipSign(p.text, 0)
 	p.at = start
 	digits := skipDigits(p.text, start) - start
@@ -166,12 +153,14 @@ func (p *clockParser) monthName() int64 {
 	return 0
 }
 
-func daysIn(year, month int64) int64 {
-	if month == 2 && year%4 == 0 && (year%100 != 0 || year%400 == 0) {
-		return 29
-	}
-	return int64([...]uint8{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}[month-1])
+// longestMonths has room for any month that four bits can name.
+var longestMonths = [16]uint8{1: 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+func isDate(year, month, day int64) bool {
+	return uint64(month) <= 12 && uint64(day-1) < uint64(longestMonths[month&15]) && (month<<5|day != 2<<5|29 || isLeap(year))
 }
+
+func isLeap(year int64) bool { return year&3 == 0 && (year%25 != 0 || year&15 == 0) }
 
 // daysSince1970 is several times faster than time.Date. It counts years from
 // March, so that a leap day comes last, and from an origin before every year.
@@ -181,24 +170,22 @@ func daysSince1970(year, month, day int64) int64 {
 		daysPerCycle = 146_097
 		daysTo1970   = 719_468
 	)
-	if month -= 3; month < 0 {
-		year, month = year-1, month+12
-	}
+	early := (month - 3) >> 63 // -1 before March; a branch could not be foreseen
+	year, month = year+early, month-3+12&early
 	y := uint64(year + 400*cycles)
 	days := y*365 + y/4 - y/100 + y/400 + (153*uint64(month)+2)/5
 	return int64(days) + day - 1 - daysPerCycle*cycles - daysTo1970
 }
 
 func (p *clockParser) timeOfDay() bool {
-	hour, minute, second, hasSeconds := p.pairs(p.at, ':')
-	if !hasSeconds {
-		if hour = p.number(1, 2); !p.skip(':') {
-			return false
-		}
-		minute = p.number(2, 2)
-		if hasSeconds = p.skip(':'); hasSeconds {
-			second = p.number(2, 2)
-		}
+	hour := p.number(1, 2)
+	if !p.skip(':') {
+		return false
+	}
+	minute, second := p.number(2, 2), int64(0)
+	hasSeconds := p.skip(':')
+	if hasSeconds {
+		second = p.number(2, 2)
 	}
 	p.Seconds += hour*3600 + minute*60 + second
 	p.parts |= hasTime

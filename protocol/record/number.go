@@ -2,7 +2,9 @@ package record
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"strconv"
 )
 
@@ -31,8 +33,8 @@ func (v Value) integer(spare *numberSpare) (decimal, bool) {
 	return d, ok && d.digits() <= d.point && (d.bare || v.Kind() == KindNumber)
 }
 
-// shortNumber reads a JSON number of up to 18 digits and no exponent, as nearly
-// all are, as magnitude / 10^scale.
+// shortNumber reads a JSON number of up to 16 characters and no exponent, as nearly
+// all are, as magnitude / 10^scale. It takes eight digits at a time.
 func (v Value) shortNumber() (magnitude int64, scale int, negative, ok bool) {
 	if v.form != formNumber {
 		return 0, 0, false, false
@@ -41,20 +43,72 @@ func (v Value) shortNumber() (magnitude int64, scale int, negative, ok bool) {
 	if negative = text[0] == '-'; negative {
 		text = text[1:]
 	}
-	if len(text) > 18 {
+	if len(text) > 16 {
+		magnitude, ok = longDigits(text)
+		return magnitude, 0, negative, ok
+	}
+	low := lastDigits(text)
+	var high uint64
+	if len(text) > 8 {
+		high = (binary.LittleEndian.Uint64(text) ^ zeros) << (8 * uint(16-len(text)) & 63)
+	}
+	// A digit is now below 16. Of the other characters, e and E have bit 6, and the point has bit 4.
+	if (high|low)&(0x40*everyByte) != 0 {
 		return 0, 0, false, false
 	}
-	for i, c := range text {
-		switch {
-		case isDigit(c):
-			magnitude = magnitude*10 + int64(c-'0')
-		case c == '.':
-			scale = len(text) - i - 1
-		default:
-			return 0, 0, false, false
-		}
+	if point := low & (0x10 * everyByte); point != 0 {
+		low, high, scale = withoutPoint(low, point)|high>>56, high<<8, bits.LeadingZeros64(point)/8
+	} else if point := high & (0x10 * everyByte); point != 0 {
+		high, scale = withoutPoint(high, point), 8+bits.LeadingZeros64(point)/8
+	}
+	if magnitude = eightDigits(low); high != 0 {
+		magnitude += eightDigits(high) * 1e8
 	}
 	return magnitude, scale, negative, true
+}
+
+// longDigits reads 17 or 18 digits, as many generated keys have.
+func longDigits(text []byte) (n int64, ok bool) {
+	if len(text) > 18 {
+		return 0, false
+	}
+	for _, part := range [...][]byte{text[:len(text)-16], text[:len(text)-8], text} {
+		digits := lastDigits(part)
+		if !allDigits(digits) {
+			return 0, false
+		}
+		n = n*1e8 + eightDigits(digits)
+	}
+	return n, true
+}
+
+const zeros = '0' * everyByte
+
+// lastDigits returns the values of the last eight characters of text, which is
+// not empty, after as many zeros as it lacks. The first is the lowest byte.
+func lastDigits(text []byte) uint64 {
+	n := uint(len(text))
+	var word uint64
+	switch {
+	case n >= 8:
+		return binary.LittleEndian.Uint64(text[n-8:]) ^ zeros
+	case n >= 4:
+		word = uint64(binary.LittleEndian.Uint32(text)) | uint64(binary.LittleEndian.Uint32(text[n-4:]))<<(8*(n-4)&63)
+	default:
+		word = uint64(text[0]) | uint64(text[n/2])<<(8*(n/2)&63) | uint64(text[n-1])<<(8*(n-1)&63)
+	}
+	return (word ^ zeros) << (8 * (8 - n) & 63)
+}
+
+// withoutPoint moves the digits before the point, which is bit 4 of its byte, up into its place.
+func withoutPoint(digits, point uint64) uint64 {
+	return digits&(point>>4-1)<<8 | digits&-(point<<4)
+}
+
+func eightDigits(digits uint64) int64 {
+	pairs := digits * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	fours := pairs * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return int64(fours * (10000<<32 + 1) >> 32)
 }
 
 // Int64 accepts a number with no fraction, like 3, 3.0 or 3e2, and a string of digits.
@@ -98,6 +152,8 @@ const (
 	exactLimit  = 1e15
 )
 
+var powersOfTen = [16]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
 // Float64 accepts a number or a numeric string. It is Truncated unless the double
 // gives the number back, as its exact value or as its shortest spelling.
 func (v Value) Float64() (float64, Outcome) {
@@ -109,7 +165,7 @@ func (v Value) Float64() (float64, Outcome) {
 	}
 	if n, scale, negative, ok := v.shortNumber(); ok && n < exactLimit {
 		// Both operands are exact, so the quotient is correctly rounded.
-		f := float64(n) / math.Pow10(scale)
+		f := float64(n) / powersOfTen[scale&15]
 		if negative {
 			f = -f
 		}
@@ -186,8 +242,8 @@ func (d *decimal) isExactly(f float64) bool {
 // AppendInteger appends what Int64 accepts, up to maxDigits digits, as plain
 // decimal text. It leaves dst as it is unless the value is kept.
 func (v Value) AppendInteger(dst []byte, maxDigits int) ([]byte, Outcome) {
-	if v.isPlainDecimal(maxDigits, 0) {
-		return append(dst, v.raw()...), Exact
+	if text := v.plainDecimal(maxDigits, 0); text != nil {
+		return append(dst, text...), Exact
 	}
 	if v.form == wireInteger && maxDigits >= 19 {
 		return strconv.AppendInt(dst, v.wireInteger(), 10), Exact
@@ -204,8 +260,8 @@ func (v Value) AppendInteger(dst []byte, maxDigits int) ([]byte, Outcome) {
 // trailing zeros, rounded half away from zero to scale digits after the point.
 // It leaves dst as it is unless the value is kept.
 func (v Value) AppendDecimal(dst []byte, integerDigits, scale int) ([]byte, Outcome) {
-	if v.isPlainDecimal(integerDigits, scale) {
-		return append(dst, v.raw()...), Exact
+	if text := v.plainDecimal(integerDigits, scale); text != nil {
+		return append(dst, text...), Exact
 	}
 	var spare numberSpare
 	d, ok := parseDecimal(v.numberText(&spare))
@@ -215,19 +271,24 @@ func (v Value) AppendDecimal(dst []byte, integerDigits, scale int) ([]byte, Outc
 	return d.appendRounded(dst, integerDigits, scale)
 }
 
-// isPlainDecimal reports whether v is a JSON number that appendRounded would spell the same.
-func (v Value) isPlainDecimal(integerDigits, scale int) bool {
+// plainDecimal returns what appendRounded would spell, if a JSON number starts with just that, and otherwise nil.
+func (v Value) plainDecimal(integerDigits, scale int) []byte {
 	if v.form != formNumber {
-		return false
+		return nil
 	}
 	text := v.raw()
 	start, negative := skipSign(text, 0)
 	point := skipDigits(text, start)
-	switch {
-	case point-start > integerDigits:
-		return false
-	case point == len(text):
-		return !negative || text[start] != '0'
+	if point < len(text) {
+		if text[point] != '.' || skipDigits(text, point+1) < len(text) {
+			return nil
+		}
+		for len(text) > point && (text[len(text)-1] == '0' || len(text) == point+1) {
+			text = text[:len(text)-1]
+		}
 	}
-	return text[point] == '.' && len(text)-point-1 <= scale && text[len(text)-1] != '0' && skipDigits(text, point+1) == len(text)
+	if point-start > integerDigits || len(text)-point-1 > scale || negative && string(text) == "-0" {
+		return nil
+	}
+	return text
 }

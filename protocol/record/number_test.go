@@ -137,6 +137,19 @@ func TestNumbersAgreeWithBigArithmetic(t *testing.T) {
 	}
 }
 
+func TestThePointAtEveryPlace(t *testing.T) {
+	const digits = "98765432101234567890"
+	d := newDecoder(t)
+	for length := 1; length <= len(digits); length++ {
+		for point := 1; point <= length; point++ {
+			text := strings.TrimSuffix(digits[:point]+"."+digits[point:length], ".")
+			for _, spelled := range []string{text, "-" + text, text + "e1", "-0." + strings.Repeat("0", point)} {
+				checkNumber(t, d, spelled, 12, 9)
+			}
+		}
+	}
+}
+
 func FuzzNumber(f *testing.F) {
 	d := newDecoder(f)
 	f.Add("-12.995e1", uint8(3), uint8(1))
