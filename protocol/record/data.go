@@ -1,10 +1,12 @@
 package record
 
+const habitCount = 4096
+
 // habits remembers the order in which a source writes its fields. Plans share
 // it, so what it holds is only ever a guess.
 type habits struct {
 	// successors holds how far the field after each lay from the next in catalog order.
-	successors [4096]int16
+	successors [habitCount]int16
 	// erratic says that the last record belied so many guesses that making them does not pay.
 	erratic bool
 }
@@ -23,7 +25,14 @@ func (d *Decoder) scanData(c *cursor, p *plan) Value {
 		if peek(b, i) != '"' {
 			return c.fail(^i, 0)
 		}
-		successor := &d.habits.successors[(p.salt+uint32(previous))%uint32(len(d.habits.successors))]
+		if guessing && canScanExpected {
+			var t traits
+			i, previous, t = scanExpected(b, i, previous, r, &d.habits)
+			if all |= t; b[i] == '}' {
+				break
+			}
+		}
+		successor := &d.habits.successors[(p.salt+uint32(previous))%habitCount]
 		field := previous + 1 + int(*successor)
 		var key Value
 		if guessing && uint(field) < uint(len(p.fields)) && hasKey(b, i+1, p.fields[field].Name) {

@@ -46,8 +46,9 @@ type Decoder struct {
 	record     Record
 	checkpoint Checkpoint
 	// recent is the place of the last record's stream, which the next likely shares.
-	recent int
-	habits habits
+	recent  int
+	habits  habits
+	opening opening
 }
 
 // NewDecoder returns a Decoder for the streams of index.
@@ -59,7 +60,8 @@ var errTooLong = errors.New("the message is longer than 4 GiB")
 
 // DecodeLine decodes the first line of buf, which ends at a line feed or at the
 // end of buf. rest is what follows the line, also after an error. Errors give
-// offsets from the start of the line, and hold none of its data.
+// offsets from the start of the line, and hold none of its data. It may read
+// ahead within buf's capacity.
 func (d *Decoder) DecodeLine(buf []byte) (msg *Message, rest []byte, err error) {
 	line := buf
 	if end := bytes.IndexByte(buf, '\n'); end >= 0 {
@@ -100,25 +102,40 @@ func (d *Decoder) decodeJSON(line []byte) error {
 	if uint64(len(line)) > math.MaxUint32 {
 		return errTooLong
 	}
+	var record envelope
+	c := cursor{text: line}
+	if p := d.skipOpening(&c, &record); p != nil {
+		record.data = d.scanData(&c, p)
+		if d.scanEnvelopeMembers(&c, &record); c.at == len(line)-1 && line[c.at] == '}' {
+			return d.finishRecord(&record)
+		}
+		return d.decodeMembers(&c, 0, recordKind, &record)
+	}
 	start := messageStart(line)
 	if start == len(line) {
 		return nil
 	}
-	c := cursor{text: line, at: start}
-	if !c.enter('{') || !startsObject(line, c.at) {
+	if c.at = start; !c.enter('{') || !startsObject(line, c.at) {
 		return d.stray(line)
 	}
+	return d.decodeMembers(&c, start, Value{}, &record)
+}
+
+var recordKind = newValue([]byte("RECORD"), formString, 0)
+
+// decodeMembers decodes the rest of the message that begins at start, given what came before c.
+func (d *Decoder) decodeMembers(c *cursor, start int, kind Value, record *envelope) error {
 	var (
-		kind, state, trace Value
-		record             envelope
-		spare              [maxWord]byte
+		state, trace Value
+		spare        [maxWord]byte
 	)
 	for c.next('}') {
 		switch c.envelopeKey(&spare) {
 		case "type":
 			kind = c.value()
 		case "record":
-			d.scanEnvelope(&c, &record)
+			*record = envelope{opens: start == 0 && kind.is("RECORD") && state.form == 0 && trace.form == 0}
+			d.scanEnvelope(c, record)
 		case "state":
 			state = c.value()
 		case "trace":
@@ -132,9 +149,9 @@ func (d *Decoder) decodeJSON(line []byte) error {
 	}
 	switch string(kind.shortText(spare[:], maxWord)) {
 	case "RECORD":
-		return d.finishRecord(&record)
+		return d.finishRecord(record)
 	case "STATE":
-		return d.decodeCheckpoint(newValue(line[start:c.at], formObject, loose), state)
+		return d.decodeCheckpoint(newValue(c.text[start:c.at], formObject, loose), state)
 	case "TRACE":
 		d.decodeTrace(trace)
 	}

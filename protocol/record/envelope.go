@@ -11,6 +11,8 @@ type envelope struct {
 	// place is the stream that name and namespace gave when data began, if resolved.
 	place    int
 	resolved bool
+	// opens says that all the message has told before its "record" is the type RECORD.
+	opens bool
 }
 
 // envelopeKey is key for the keys around a record's data. It compares the usual
@@ -18,6 +20,8 @@ type envelope struct {
 func (c *cursor) envelopeKey(spare *[maxWord]byte) string {
 	var key string
 	switch b, i := c.text, c.at; {
+	case hasWord(b, i, `"emitted_at":`):
+		key = "emitted_at"
 	case hasWord(b, i, `"type":`):
 		key = "type"
 	case hasWord(b, i, `"record":`):
@@ -28,8 +32,8 @@ func (c *cursor) envelopeKey(spare *[maxWord]byte) string {
 		key = "data"
 	case hasWord(b, i, `"namespace":`):
 		key = "namespace"
-	case hasWord(b, i, `"emitted_at":`):
-		key = "emitted_at"
+	case hasWord(b, i, `"partition_id":`):
+		key = "partition_id"
 	default:
 		return borrowString(c.key().shortText(spare[:], maxWord))
 	}
@@ -38,11 +42,14 @@ func (c *cursor) envelopeKey(spare *[maxWord]byte) string {
 }
 
 func (d *Decoder) scanEnvelope(c *cursor, e *envelope) {
-	*e = envelope{}
-	if !c.enter('{') {
+	if c.enter('{') {
+		d.scanEnvelopeMembers(c, e)
+	} else {
 		c.value()
-		return
 	}
+}
+
+func (d *Decoder) scanEnvelopeMembers(c *cursor, e *envelope) {
 	var spare [maxWord]byte
 	for c.next('}') {
 		switch c.envelopeKey(&spare) {
@@ -52,7 +59,9 @@ func (d *Decoder) scanEnvelope(c *cursor, e *envelope) {
 			e.namespace, e.resolved = c.value(), false
 		case "data":
 			if peek(c.text, c.at) == '{' {
-				e.data = d.scanData(c, d.likelyPlan(e))
+				p := d.likelyPlan(e)
+				d.opening.learn(c.text[:c.at], e, p)
+				e.data = d.scanData(c, p)
 			} else {
 				e.data = c.value()
 			}

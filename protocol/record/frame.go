@@ -44,7 +44,7 @@ func brokenFrame(offset int) error {
 	return fmt.Errorf("the protobuf message is broken or cut off at byte %d", offset)
 }
 
-// DecodeFrame decodes one AirbyteMessageProtobuf, given without its length.
+// DecodeFrame decodes one AirbyteMessageProtobuf, given without its length. It may read ahead within frame's capacity.
 func (d *Decoder) DecodeFrame(frame []byte) (*Message, error) {
 	d.Release()
 	if err := d.decodeFrame(frame); err != nil {
@@ -92,7 +92,6 @@ func (d *Decoder) decodeWireRecord(b []byte, from, place int) error {
 	var emittedAt uint64
 	named, renamed := place >= 0, false
 	values, firstValue := 0, 0
-	r.clearFields()
 	for i := from; i < len(b); {
 		tag, start, end := wireField(b, i)
 		if end < 0 {
@@ -132,6 +131,7 @@ func (d *Decoder) decodeWireRecord(b []byte, from, place int) error {
 		if place = d.placeOf(name, namespace); place < 0 {
 			return unknownStream(d.streamID(name, namespace))
 		}
+		r.clearFields()
 		return d.decodeWireRecord(b, from, place)
 	}
 	if firstValue == 0 {
@@ -147,6 +147,10 @@ func (d *Decoder) decodeWireRecord(b []byte, from, place int) error {
 }
 
 func (d *Decoder) placeOf(name, namespace Value) int {
+	recent := &d.index.streams[d.recent].SourceID
+	if recent.Name == string(name.raw()) && recent.Namespace == string(namespace.raw()) && recent.HasNamespace != namespace.IsNull() {
+		return d.recent
+	}
 	if place, found := d.find(d.streamID(name, namespace)); found {
 		return place
 	}
@@ -162,42 +166,47 @@ func (d *Decoder) beginWire(place int) {
 // setWireValues decodes the run of values at b[i:], which count others came
 // before. It returns the run's end and the new count.
 func (r *Record) setWireValues(b []byte, i, count int) (int, int, error) {
-	order := r.plan.order()
-	for ; i < len(b); count++ {
-		start, end := i+2, i+2+int(peek(b, i+1))
-		if uint64(b[i]) != tagData || end-start >= 0x80 || end > len(b) {
-			var tag uint64
-			if tag, start, end = wireField(b, i); tag != tagData {
-				break
+	for ; ; count++ {
+		if i, count = r.takeShortValues(b, i, count); i == len(b) {
+			return i, count, nil
+		}
+		tag, start, end := wireField(b, i)
+		if tag != tagData {
+			return i, count, nil
+		}
+		if order := r.plan.order(); start < end && count < len(order) {
+			if err := r.setWireValue(int(order[count]), b[:end], start); err != nil {
+				return 0, 0, err
 			}
 		}
-		if i = end; start == end || count >= len(order) {
-			continue
-		}
-		tag, from, to := wireField(b[:end], start)
-		for to >= 0 && to < end { // of several members, the last counts
-			start = to
-			tag, from, to = wireField(b[:end], start)
-		}
-		if to < 0 {
-			return 0, 0, brokenFrame(start)
-		}
-		field := int(order[count])
-		v, err := wireValue(tag, b, from, to)
-		switch {
-		case err == nil:
-		case errors.Is(err, errBadValue):
-			v = nullValue
-			r.note(field, nil, Invalid)
-		default:
-			return 0, 0, fmt.Errorf("%w (at byte %d)", err, start)
-		}
-		if v.traits&damaged != 0 {
-			r.note(field, nil, repaired)
-		}
-		r.set(field, v)
+		i = end
 	}
-	return i, count, nil
+}
+
+// setWireValue decodes the AirbyteValueProtobuf at b[start:].
+func (r *Record) setWireValue(field int, b []byte, start int) error {
+	tag, from, to := wireField(b, start)
+	for to >= 0 && to < len(b) { // of several members, the last counts
+		start = to
+		tag, from, to = wireField(b, start)
+	}
+	if to < 0 {
+		return brokenFrame(start)
+	}
+	v, err := wireValue(tag, b, from, to)
+	switch {
+	case err == nil:
+	case errors.Is(err, errBadValue):
+		v = nullValue
+		r.note(field, nil, Invalid)
+	default:
+		return fmt.Errorf("%w (at byte %d)", err, start)
+	}
+	if v.traits&damaged != 0 {
+		r.note(field, nil, repaired)
+	}
+	r.set(field, v)
+	return nil
 }
 
 func (r *Record) carryWireChanges(b []byte, i int) error {

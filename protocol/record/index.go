@@ -51,7 +51,7 @@ func (x *Index) find(id protocol.StreamID) (place int, found bool) {
 	if !ok {
 		return -1, false
 	}
-	if x.streams[first].SourceID == id {
+	if known := &x.streams[first].SourceID; known.Namespace == id.Namespace && known.HasNamespace == id.HasNamespace {
 		return int(first), true
 	}
 	if other, ok := x.namesakes[id]; ok {

@@ -9,8 +9,16 @@ func wireField(b []byte, i int) (tag uint64, start, end int) {
 	if i+1 < len(b) && b[i] < 0x80 && b[i] >= 1<<3 {
 		switch tag = uint64(b[i]); protowire.Type(tag & 7) {
 		case protowire.BytesType:
-			if end = i + 2 + int(b[i+1]); b[i+1] < 0x80 && end <= len(b) {
-				return tag, i + 2, end
+			start, end = i+2, i+2+int(b[i+1])
+			if b[i+1] >= 0x80 {
+				high := int(peek(b, i+2))
+				if high >= 0x80 {
+					break
+				}
+				start, end = i+3, i+3+int(b[i+1]&0x7f)+high<<7
+			}
+			if end <= len(b) {
+				return tag, start, end
 			}
 		case protowire.VarintType:
 			for end = i + 1; end < min(len(b), i+10); end++ {
