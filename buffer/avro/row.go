@@ -36,9 +36,7 @@ func (e *rowEncoder) AppendRow(dst []byte, r *record.Record) []byte {
 	dst = appendString(dst, r.ID[:])
 	dst = binary.AppendVarint(binary.AppendVarint(dst, r.EmittedAt), r.Stream.SyncID)
 	changesAt := len(dst)
-	e.row = binary.AppendVarint(append(dst, endOfItems), r.Stream.Generation)
-	e.appendColumns(r)
-	dst, e.row = e.row, nil
+	dst = e.appendColumns(binary.AppendVarint(append(dst, endOfItems), r.Stream.Generation), r)
 
 	// The changes precede the columns, but are known only after them.
 	changes := r.Changes()
@@ -56,9 +54,9 @@ func (e *rowEncoder) AppendRow(dst []byte, r *record.Record) []byte {
 	return dst
 }
 
-func (e *rowEncoder) appendColumns(r *record.Record) {
-	columns, present := e.walker.Begin(r)
-	e.present = append(e.present[:0], make([]uint64, (columns+63)/64)...)
+func (e *rowEncoder) appendColumns(dst []byte, r *record.Record) []byte {
+	columns, values, present := e.walker.Begin(r)
+	e.present = append(e.present[:0], make([]uint64, (len(columns)+63)/64)...)
 	for _, column := range present {
 		e.present[column>>6] |= 1 << (column & 63)
 	}
@@ -66,18 +64,42 @@ func (e *rowEncoder) appendColumns(r *record.Record) {
 	for i, word := range e.present {
 		for ; word != 0; word &= word - 1 {
 			column := i<<6 + bits.TrailingZeros64(word)
-			e.appendNulls(column - next)
-			e.walker.Column(column)
-			next = column + 1
+			dst, next = appendNulls(dst, column-next), column+1
+			n, v := &columns[column], values[column]
+			if nested.IsNumber(n.Kind) {
+				number, outcome := nested.Coerce(n.Kind, v)
+				if r.Note(column, nil, outcome); outcome.Kept() {
+					dst = appendNumber(dst, n, number)
+				} else {
+					dst = append(dst, nullBranch)
+				}
+			} else if text, ok := v.PlainText(); ok && n.Kind == protocol.String {
+				dst = appendString(appendBranch(dst, n), text)
+			} else {
+				e.row = dst
+				e.walker.Column(column)
+				dst, e.row = e.row, nil
+			}
 		}
 	}
-	e.appendNulls(columns - next)
+	return appendNulls(dst, len(columns)-next)
 }
 
-func (e *rowEncoder) appendNulls(count int) {
+func appendNulls(dst []byte, count int) []byte {
 	if count > 0 {
-		e.row = append(e.row, make([]byte, count)...)
+		return append(dst, make([]byte, count)...)
 	}
+	return dst
+}
+
+func appendNumber(dst []byte, n *nested.Node, number uint64) []byte {
+	switch dst = appendBranch(dst, n); n.Kind {
+	case protocol.Boolean:
+		return append(dst, byte(number))
+	case protocol.Number:
+		return binary.LittleEndian.AppendUint64(dst, number)
+	}
+	return binary.AppendVarint(dst, int64(number))
 }
 
 func appendString[Text string | []byte](dst []byte, text Text) []byte {
@@ -99,17 +121,7 @@ func (e *rowEncoder) setLong(at, number int) {
 
 func (e *rowEncoder) Null(*nested.Node) { e.row = append(e.row, nullBranch) }
 
-func (e *rowEncoder) Number(n *nested.Node, number uint64) {
-	row := appendBranch(e.row, n)
-	switch n.Kind {
-	case protocol.Boolean:
-		e.row = append(row, byte(number))
-	case protocol.Number:
-		e.row = binary.LittleEndian.AppendUint64(row, number)
-	default:
-		e.row = binary.AppendVarint(row, int64(number))
-	}
-}
+func (e *rowEncoder) Number(n *nested.Node, number uint64) { e.row = appendNumber(e.row, n, number) }
 
 func (e *rowEncoder) Text(n *nested.Node, v record.Value) {
 	row := appendBranch(e.row, n)

@@ -12,6 +12,7 @@ const (
 	maxGroupBlocks = 2048
 	maxChunkPieces = 8192
 	indexMemory    = 256 << 10
+	windowMemory   = 64 << 10
 	maxFileChunks  = 4096
 )
 
@@ -22,6 +23,7 @@ type assembler struct {
 	pieces  []piece
 	bounds  []byte
 	merged  []byte
+	ahead   [windowMemory]byte
 }
 
 func (f *fileFormat) Assemble(file buffer.Assembly, stream *protocol.Stream, blocks []buffer.Block) error {
@@ -89,8 +91,10 @@ func (a *assembler) write(file buffer.Assembly, footer *footer, groups [][]buffe
 }
 
 func (a *assembler) writeRowGroup(file buffer.Assembly, footer *footer, blocks []buffer.Block) (err error) {
-	indexes := make([]indexReader, len(blocks))
+	indexes, windows := make([]indexReader, len(blocks)), make([]window, len(blocks))
 	for i, block := range blocks {
+		share := windowMemory / len(blocks)
+		windows[i] = window{block: block, held: a.ahead[i*share:][:0:share]}
 		if indexes[i], err = newIndexReader(block, indexMemory/len(blocks)); err != nil {
 			return err
 		}
@@ -98,7 +102,7 @@ func (a *assembler) writeRowGroup(file buffer.Assembly, footer *footer, blocks [
 	footer.beginRowGroup()
 	for i, c := range a.columns {
 		chunk := chunk{column: i, storage: c.storage, offset: file.Size()}
-		if err := a.gather(&chunk, indexes); err != nil {
+		if err := a.gather(&chunk, indexes, windows); err != nil {
 			return err
 		}
 		if chunk.sizes, err = a.chunks.write(file, c.storage, a.pieces); err != nil {
@@ -111,10 +115,10 @@ func (a *assembler) writeRowGroup(file buffer.Assembly, footer *footer, blocks [
 }
 
 // gather lists the pieces of a chunk, and sums up their values.
-func (a *assembler) gather(c *chunk, indexes []indexReader) error {
+func (a *assembler) gather(c *chunk, indexes []indexReader, windows []window) error {
 	a.pieces, a.bounds = a.pieces[:0], a.bounds[:0]
-	for _, index := range indexes {
-		for p := (piece{block: index.block}); ; {
+	for i, index := range indexes {
+		for p := (piece{from: &windows[i]}); ; {
 			bounds, found, err := index.next(c.column, &p.section)
 			if err != nil {
 				return err

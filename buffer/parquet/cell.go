@@ -17,11 +17,16 @@ const (
 
 	repeatsShift = 4
 	columnShift  = 10
+
+	rawIDTag tag = rawIDColumn << columnShift
 )
 
 func makeTag(column int, repeats, width uint8) tag {
 	return tag(column)<<columnShift | tag(repeats)<<repeatsShift | tag(width)
 }
+
+// uint32At is quicker than a slice to the end, whose start the compiler must mask.
+func uint32At(b []byte, at int) uint32 { return binary.LittleEndian.Uint32(b[at : at+4 : at+4]) }
 
 func tagOf(cell []byte) tag { return tag(binary.LittleEndian.Uint32(cell)) }
 
@@ -30,6 +35,14 @@ func (t tag) repeats() uint8 { return uint8(t % (1 << columnShift) >> repeatsShi
 func (t tag) width() int     { return int(t % (1 << repeatsShift)) }
 
 func (t tag) appendTo(dst []byte) []byte { return binary.LittleEndian.AppendUint32(dst, uint32(t)) }
+
+func appendTextCell[Text string | []byte](dst []byte, t tag, text Text) []byte {
+	return append(binary.LittleEndian.AppendUint64(dst, uint64(t)|uint64(len(text))<<32), text...)
+}
+
+func appendNumberCell(dst []byte, t tag, bits uint64) []byte {
+	return binary.LittleEndian.AppendUint64(t.appendTo(dst), bits)[:len(dst)+tagSize+t.width()]
+}
 
 // readCell returns a cell's tag and the size of its value. It does not branch
 // on the type, which in sparse rows the processor could not foresee.

@@ -74,7 +74,7 @@ func (w *chunkWriter) fillDictionary(pieces []piece) (int, error) {
 		}
 		values, stored, rawSize = values+pieces[i].values, stored+pieces[i].distinct, rawSize+pieces[i].rawSize
 	}
-	if w.dictionaryBytes == 0 || w.storage == asBoolean || rawSize <= pageOverhead {
+	if w.dictionaryBytes == 0 || w.storage == asBoolean || rawSize <= pageOverhead || len(pieces) == 1 && pieces[0].unrepeated == 1 {
 		return 0, nil
 	}
 	w.dictionary.reset(w.storage, stored, w.dictionaryBytes)
@@ -169,7 +169,7 @@ func (w *chunkWriter) include(p *piece) (err error) {
 	if p.form == barePageForm {
 		rawSize, err = w.pager.writeHeader(w.out, dataPage(format.Plain, p.entries, p.values), p.rawSize, p.size)
 	}
-	w.out.Include(p.block, int64(p.offset), int64(p.size))
+	w.out.Include(p.from.block, int64(p.offset), int64(p.size))
 	w.sizes.raw += int64(rawSize)
 	return err
 }

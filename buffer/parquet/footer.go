@@ -111,10 +111,9 @@ func (f *footer) writeTo(w io.Writer) error {
 	f.check(f.writer.WriteString("spillway version " + version.Version))
 	// Readers ignore bounds unless their order is stated.
 	f.list(fileColumnOrders, len(f.paths))
-	order := &format.ColumnOrder{Value: &format.TypeDefinedOrder{}}
-	for range f.paths {
-		f.check(f.encoder.Encode(order))
-	}
+	start := f.encoded.Len()
+	f.check(f.encoder.Encode(&format.ColumnOrder{Value: &format.TypeDefinedOrder{}}))
+	f.encoded.Write(bytes.Repeat(f.encoded.Bytes()[start:], len(f.paths)-1))
 	f.field(0, thrift.STOP)
 	if f.err != nil {
 		return f.err

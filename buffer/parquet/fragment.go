@@ -10,24 +10,49 @@ import (
 // piece is a section and the block that holds it.
 type piece struct {
 	section
-	block buffer.Block
+	from *window
+}
+
+// window reads ahead in a block, whose short fragments lie in the order that they are wanted.
+type window struct {
+	block  buffer.Block
+	offset int
+	held   []byte
+}
+
+// read returns a section's bytes, in the window or else in the memory of spare.
+func (w *window) read(s *section, spare *[]byte) ([]byte, error) {
+	if s.size > cap(w.held)/4 {
+		*spare = slices.Grow((*spare)[:0], s.size)[:s.size]
+		return *spare, readAt(w.block, *spare, int64(s.offset))
+	}
+	if s.offset < w.offset || s.offset+s.size > w.offset+len(w.held) {
+		w.offset, w.held = s.offset, w.held[:min(cap(w.held), int(w.block.Size())-s.offset)]
+		if err := readAt(w.block, w.held, int64(w.offset)); err != nil {
+			return nil, err
+		}
+	}
+	return w.held[s.offset-w.offset:][:s.size], nil
 }
 
 // fragment is the content of a piece in fragmentForm.
 type fragment struct {
 	section
-	stored                          []byte
+	spare                           []byte
 	repetition, definition, encoded []byte
 	indexes                         []byte
 	starts                          []uint32
 }
 
 func (f *fragment) load(p *piece) error {
-	f.section, f.stored = p.section, slices.Grow(f.stored[:0], p.size)[:p.size]
+	stored, err := p.from.read(&p.section, &f.spare)
+	if err != nil {
+		return err
+	}
 	levelsEnd, valuesEnd := p.repetitionSize+p.definitionSize, p.size-p.indexWidth()*p.values
-	f.repetition, f.definition = f.stored[:p.repetitionSize], f.stored[p.repetitionSize:levelsEnd]
-	f.encoded, f.indexes = f.stored[levelsEnd:valuesEnd], f.stored[valuesEnd:]
-	return readAt(p.block, f.stored, int64(p.offset))
+	f.section, f.repetition, f.definition = p.section, stored[:p.repetitionSize], stored[p.repetitionSize:levelsEnd]
+	f.encoded, f.indexes = stored[levelsEnd:valuesEnd], stored[valuesEnd:]
+	return nil
 }
 
 // index returns the place of a value among the distinct ones of a fragment that has repeats.

@@ -17,8 +17,8 @@ const (
 	blockSize = 1 << 20
 	// bufferMemory covers the buffers of a blockEncoder, or of an assembler less its dictionary.
 	bufferMemory = 3 << 20
-	// idleAssemblers is the number kept for reuse, so that a short file costs no new compressor.
-	idleAssemblers = 2
+	// idleAssemblers is the most kept for reuse, so that a short file costs no new compressor.
+	idleAssemblers = 16
 )
 
 type fileFormat struct {

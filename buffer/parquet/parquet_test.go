@@ -161,6 +161,20 @@ func TestDictionaries(t *testing.T) {
 	}
 }
 
+func TestDictionaryOfAFileWithOneSmallBlock(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, rows := range []int{600, 3000} {
+		for distinct, want := range map[int]string{rows / 2: "DICTIONARY_PAGE RLE_DICTIONARY", 1e9: "PLAIN"} {
+			data := texts(rows, func(int) string { return fmt.Sprintf("value %09d", random.IntN(distinct)) })
+			file := formattest.Write(t, newFormat(parquet.Config{}), oneText, rows, data...)
+			formattest.CheckRoundTrip(t, file, data)
+			if got := layout(pages(t, file)); got != want {
+				t.Errorf("%d rows of %d values: got pages %s, want %s", rows, distinct, got, want)
+			}
+		}
+	}
+}
+
 func TestSizesOfPagesAndRowGroups(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	data := texts(3500, func(int) string { return noise(random, 1000) })

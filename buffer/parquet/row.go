@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/spillway/spillway/buffer"
 	"github.com/spillway/spillway/buffer/internal/nested"
@@ -28,42 +27,50 @@ func (f *fileFormat) NewRowEncoder() buffer.RowEncoder {
 }
 
 func (e *rowEncoder) AppendRow(dst []byte, r *record.Record) []byte {
-	e.start = len(dst)
-	dst = appendText(makeTag(rawIDColumn, 0, 0).appendTo(dst), r.ID[:])
-	e.row = binary.LittleEndian.AppendUint64(makeTag(extractedAtColumn, 0, 8).appendTo(dst), uint64(r.EmittedAt))
-	e.nullEnd = 0
-	_, present := e.walker.Begin(r)
-	for _, column := range present {
-		e.walker.Column(int(column))
+	e.start, e.nullEnd = len(dst), 0
+	dst = appendTextCell(dst, rawIDTag, r.ID[:])
+	dst = appendNumberCell(dst, makeTag(extractedAtColumn, 0, 8), uint64(r.EmittedAt))
+	columns, values, present := e.walker.Begin(r)
+	for _, i := range present {
+		n, v := &columns[i], values[i]
+		if nested.IsNumber(n.Kind) {
+			bits, outcome := nested.Coerce(n.Kind, v)
+			if r.Note(int(i), nil, outcome); outcome.Kept() {
+				dst = appendNumberCell(dst, leafTag(n, 0), bits)
+			}
+		} else if text, ok := v.PlainText(); ok && n.Kind == protocol.String {
+			dst = appendTextCell(dst, leafTag(n, 0), text)
+		} else {
+			e.row = dst
+			e.walker.Column(int(i))
+			dst, e.row = e.row, nil
+		}
 	}
-	dst, e.row = e.row, nil
 	for i, change := range r.Changes() {
 		repeats := uint8(min(i, 1))
-		dst = appendText(makeTag(changedFieldColumn, repeats, 0).appendTo(dst), change.Field)
-		dst = appendText(makeTag(changeColumn, repeats, 0).appendTo(dst), change.Change)
-		dst = appendText(makeTag(reasonColumn, repeats, 0).appendTo(dst), change.Reason)
+		dst = appendTextCell(dst, makeTag(changedFieldColumn, repeats, 0), change.Field)
+		dst = appendTextCell(dst, makeTag(changeColumn, repeats, 0), change.Change)
+		dst = appendTextCell(dst, makeTag(reasonColumn, repeats, 0), change.Reason)
 	}
 	return dst
 }
 
-func (e *rowEncoder) tag(n *nested.Node, width uint8) tag {
-	return makeTag(firstUserColumn+int(n.Leaf), e.repeats, width)
-}
-
-// extend returns the bytes that it adds to the row.
-func (e *rowEncoder) extend(size int) []byte {
-	start := len(e.row)
-	if cap(e.row)-start < size {
-		e.row = slices.Grow(e.row, size)
+var kindWidths = func() (byKind [16]uint8) {
+	for kind, s := range storages {
+		byKind[kind] = widths[s]
 	}
-	e.row = e.row[:start+size]
-	return e.row[start:]
+	return byKind
+}()
+
+// leafTag is for a value of n that is present.
+func leafTag(n *nested.Node, repeats uint8) tag {
+	return makeTag(firstUserColumn+int(n.Leaf), repeats, kindWidths[n.Kind&15])
 }
 
 // appendNulls ends every leaf of n at a definition level. It widens the last
 // cell if it can, so that a row does not grow with the members that it lacks.
 func (e *rowEncoder) appendNulls(n *nested.Node, defined uint8) {
-	t := e.tag(n, nullWidth)
+	t := makeTag(firstUserColumn+int(n.Leaf), e.repeats, nullWidth)
 	if e.nullEnd == len(e.row) {
 		last := e.row[len(e.row)-nullCellSize:]
 		if lastDefined, columns := readNullCell(last); lastDefined == defined && tagOf(last)+makeTag(columns, 0, 0) == t {
@@ -82,21 +89,11 @@ func (e *rowEncoder) Null(n *nested.Node) {
 }
 
 func (e *rowEncoder) Number(n *nested.Node, bits uint64) {
-	width := widths[storages[n.Kind]]
-	cell := e.extend(tagSize + 8)
-	binary.LittleEndian.PutUint32(cell, uint32(e.tag(n, width)))
-	binary.LittleEndian.PutUint64(cell[tagSize:], bits)
-	e.row = e.row[:len(e.row)-8+int(width)]
+	e.row = appendNumberCell(e.row, leafTag(n, e.repeats), bits)
 }
 
 func (e *rowEncoder) Text(n *nested.Node, v record.Value) {
-	if text, ok := v.PlainText(); ok && n.Kind == protocol.String {
-		cell := e.extend(tagSize + lengthSize + len(text))
-		binary.LittleEndian.PutUint64(cell, uint64(e.tag(n, 0))|uint64(len(text))<<32)
-		copy(cell[tagSize+lengthSize:], text)
-		return
-	}
-	row := appendText(e.tag(n, 0).appendTo(e.row), "")
+	row := appendTextCell(e.row, leafTag(n, e.repeats), "")
 	e.row = n.AppendText(row, v)
 	binary.LittleEndian.PutUint32(e.row[len(row)-lengthSize:], uint32(len(e.row)-len(row)))
 }
@@ -104,7 +101,7 @@ func (e *rowEncoder) Text(n *nested.Node, v record.Value) {
 func (e *rowEncoder) Object(*nested.Node) {}
 
 func (e *rowEncoder) Option(union, option *nested.Node) {
-	e.row = appendText(e.tag(union, 0).appendTo(e.row), union.OptionName(option))
+	e.row = appendTextCell(e.row, leafTag(union, e.repeats), union.OptionName(option))
 	for i := range union.Children {
 		if other := &union.Children[i]; other != option {
 			e.Null(other)

@@ -5,7 +5,10 @@ import "bytes"
 // mark is an entry of a column: its row within the batch, and its levels.
 type mark uint32
 
-const markSize = 4
+const (
+	markSize      = 4
+	nextRow  mark = 1 << 16
+)
 
 func makeMark(row int, repeats, defined uint8) mark {
 	return mark(row)<<16 | mark(repeats)<<8 | mark(defined)

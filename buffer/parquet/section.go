@@ -31,10 +31,15 @@ type section struct {
 
 	// These describe a fragment. It stores distinct values, or none twice if it has indexes.
 	repetitionSize, definitionSize, distinct int
+	// unrepeated is 1 if the values have too few repeats for a dictionary of their own.
+	unrepeated int
 }
 
-func (s *section) numbers() [10]*int {
-	return [...]*int{&s.column, &s.form, &s.offset, &s.size, &s.entries, &s.values, &s.rawSize, &s.repetitionSize, &s.definitionSize, &s.distinct}
+func (s *section) numbers() [11]*int {
+	return [...]*int{
+		&s.column, &s.form, &s.offset, &s.size, &s.entries, &s.values, &s.rawSize,
+		&s.repetitionSize, &s.definitionSize, &s.distinct, &s.unrepeated,
+	}
 }
 
 // indexWidth is the size of each of a fragment's indexes.
@@ -89,15 +94,12 @@ func entryColumn(entry []byte) int {
 }
 
 // indexReader reads the index of a block a little at a time, since a row group can have thousands.
-type indexReader struct {
-	block   buffer.Block
-	entries *bufio.Reader
-}
+type indexReader struct{ entries *bufio.Reader }
 
 func newIndexReader(block buffer.Block, bufferSize int) (indexReader, error) {
 	t, err := readTrailer(block)
 	index := io.NewSectionReader(block, block.Size()-trailerSize-int64(t.indexSize), int64(t.indexSize))
-	return indexReader{block, bufio.NewReaderSize(index, max(min(bufferSize, t.indexSize), maxEntrySize))}, err
+	return indexReader{bufio.NewReaderSize(index, max(min(bufferSize, t.indexSize), maxEntrySize))}, err
 }
 
 // next reads the next entry into s if it is of this column. Its bounds are valid until the next call.

@@ -82,17 +82,46 @@ func (s *shredder) next(cells []byte) []byte {
 	return cells
 }
 
-// measure tallies the cells of a batch and returns their length. It stops at a value that is too long to copy.
+// measure tallies the cells of a batch and returns their length.
 func (s *shredder) measure(cells []byte) int {
+	length := s.tallyCells(cells)
+	for _, id := range [...]int{syncIDColumn, generationColumn} {
+		s.tally[id].marks = s.tally[rawIDColumn].marks
+		s.tally[id].bytes = 8 * s.tally[id].marks
+	}
+	return length
+}
+
+// tallyCells stops where the batch is full, or at a value that is too long to copy.
+// Like scatter, it gives each width a branch of its own: the processor then
+// foresees where the next cell starts, and need not wait for this one.
+func (s *shredder) tallyCells(cells []byte) int {
 	const idBytes = 2 * (markSize + 8)
 	tallies := s.tally
-	at, used := 0, 0
-	for at < len(cells) {
-		t, size := readCell(cells[at:])
-		if t.width() == nullWidth {
+	// A cell takes as much of the arena as of cells. What else takes some shortens the room.
+	at, room := 0, arenaBytes-tagSize-8
+	for at < min(len(cells), room) {
+		t := tag(uint32At(cells, at))
+		c := &tallies[t.column()]
+		switch t.width() {
+		case 8:
+			c.bytes, at = c.bytes+8, at+tagSize+8
+		case 0:
+			size := lengthSize + int(uint32At(cells, at+tagSize))
+			if t == rawIDTag {
+				if room-at < arenaBytes-batchBytes || c.marks == batchRows {
+					return at
+				}
+				room -= idBytes
+			}
+			if size > maxHeldBytes || at+size > room {
+				return at
+			}
+			c.bytes, at = c.bytes+uint32(size), at+tagSize+size
+		case nullWidth:
 			_, columns := readNullCell(cells[at:])
-			if used += columns * markSize; used > arenaBytes && at > 0 {
-				break
+			if room -= columns*markSize - nullCellSize; at > room && at > 0 {
+				return at
 			}
 			for i := range columns {
 				tallies[t.column()+i].marks++
@@ -100,24 +129,10 @@ func (s *shredder) measure(cells []byte) int {
 			}
 			at += nullCellSize
 			continue
-		}
-		c := &tallies[t.column()]
-		if t.column() == rawIDColumn {
-			if used >= batchBytes || c.marks == batchRows {
-				break
-			}
-			used += idBytes
-		}
-		if used += markSize + size; used > arenaBytes || size > maxHeldBytes {
-			break
+		default:
+			c.bytes, at = c.bytes+uint32(t.width()), at+tagSize+t.width()
 		}
 		c.marks++
-		c.bytes += uint32(size)
-		at += tagSize + size
-	}
-	for _, id := range [...]int{syncIDColumn, generationColumn} {
-		tallies[id].marks = tallies[rawIDColumn].marks
-		tallies[id].bytes = 8 * tallies[id].marks
 	}
 	return at
 }
@@ -154,36 +169,66 @@ func (s *shredder) divide() (marks []mark, values []byte) {
 
 func (s *shredder) scatter(cells []byte, continued int) {
 	marks, values := s.divide()
-	tallies, row := s.tally, continued-1
-	for len(cells) > 0 {
-		t, size := readCell(cells)
+	row := makeMark(continued-1, 0, 0)
+	for at := 0; at < len(cells); {
+		if at, row = scatterShort(cells, at, row, s.tally, marks, values); at == len(cells) {
+			break
+		}
+		t, size := readCell(cells[at:])
 		if t.width() == nullWidth {
-			defined, columns := readNullCell(cells)
+			defined, columns := readNullCell(cells[at:])
 			for i := range columns {
-				c := &tallies[t.column()+i]
-				marks[c.marks] = makeMark(row, t.repeats(), defined)
+				c := &s.tally[t.column()+i]
+				marks[c.marks] = row | makeMark(0, t.repeats(), defined)
 				c.marks++
 			}
-			cells = cells[nullCellSize:]
-			continue
-		}
-		if t.column() == rawIDColumn {
-			row++
-		}
-		c, value := &tallies[t.column()], cells[tagSize:]
-		marks[c.marks] = makeMark(row, t.repeats(), c.defined)
-		c.marks++
-		if size <= shortCopy && len(value) >= shortCopy {
-			short := [shortCopy]byte(value)
-			*(*[shortCopy]byte)(values[c.bytes:]) = short
 		} else {
-			copy(values[c.bytes:], value[:size])
+			if t == rawIDTag {
+				row += nextRow
+			}
+			c := &s.tally[t.column()]
+			marks[c.marks] = row | makeMark(0, t.repeats(), c.defined)
+			copy(values[c.bytes:], cells[at+tagSize:][:size])
+			c.marks, c.bytes = c.marks+1, c.bytes+uint32(size)
 		}
-		c.bytes += uint32(size)
-		cells = value[size:]
+		at += tagSize + size
 	}
 	s.repeat(syncIDColumn, s.stream.SyncID)
 	s.repeat(generationColumn, s.stream.Generation)
+}
+
+// scatterShort scatters the short values from cells[at] on. It calls nothing, so its variables stay in registers.
+func scatterShort(cells []byte, at int, row mark, tallies []tally, marks []mark, values []byte) (int, mark) {
+	for at+tagSize+shortCopy <= len(cells) {
+		cell := (*[tagSize + shortCopy]byte)(cells[at : at+tagSize+shortCopy : at+tagSize+shortCopy])
+		t := tagOf(cell[:])
+		c := &tallies[t.column()]
+		place := int(c.bytes)
+		to := (*[shortCopy]byte)(values[place : place+shortCopy : place+shortCopy])
+		*(*[16]byte)(to[:]) = [16]byte(cell[tagSize:])
+		switch t.width() {
+		case 8:
+			c.bytes, at = uint32(place+8), at+tagSize+8
+		case 0:
+			size := asText.size(cell[tagSize:])
+			if size > shortCopy {
+				return at, row
+			}
+			if t == rawIDTag {
+				row += nextRow
+			}
+			*(*[16]byte)(to[16:]) = [16]byte(cell[tagSize+16:])
+			*(*[16]byte)(to[32:]) = [16]byte(cell[tagSize+32:])
+			c.bytes, at = uint32(place+size), at+tagSize+size
+		case nullWidth:
+			return at, row
+		default:
+			c.bytes, at = uint32(place+t.width()), at+tagSize+t.width()
+		}
+		marks[c.marks] = row | makeMark(0, t.repeats(), c.defined)
+		c.marks++
+	}
+	return at, row
 }
 
 // repeat gives a column one value in every row that starts in the batch.

@@ -7,9 +7,9 @@ import (
 	"github.com/spillway/spillway/protocol/record"
 )
 
-// coerce says whether a kind accepts v. Where the kind is stored as a number, it
+// Coerce says whether a kind accepts v. Where the kind is stored as a number, it
 // returns that too: 0 or 1, a two's complement integer, or the bits of a double.
-func coerce(kind protocol.Kind, v record.Value) (uint64, record.Outcome) {
+func Coerce(kind protocol.Kind, v record.Value) (uint64, record.Outcome) {
 	switch kind {
 	case protocol.Boolean:
 		set, outcome := v.Bool()
@@ -42,10 +42,13 @@ func coerce(kind protocol.Kind, v record.Value) (uint64, record.Outcome) {
 	return 0, record.Exact
 }
 
-// IsText reports whether a leaf of this kind is stored as a string.
-func IsText(kind protocol.Kind) bool {
-	return kind == protocol.String || kind == protocol.Unknown || kind == protocol.Object || kind == protocol.Array
+// IsNumber reports whether this kind is stored as the number that Coerce returns.
+func IsNumber(kind protocol.Kind) bool {
+	return protocol.Boolean <= kind && kind <= protocol.TimestampTZ
 }
+
+// IsText reports whether a leaf of this kind is stored as a string.
+func IsText(kind protocol.Kind) bool { return !IsNumber(kind) && kind != protocol.Union }
 
 // AppendText appends what a leaf that IsText holds for v.
 func (n *Node) AppendText(dst []byte, v record.Value) []byte {

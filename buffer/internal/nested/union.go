@@ -69,13 +69,13 @@ func choose(options []Node, v record.Value) *Node {
 	}
 	var best *Node
 	if best = find(options, native); best != nil {
-		if _, outcome := coerce(native, v); outcome.Kept() {
+		if _, outcome := Coerce(native, v); outcome.Kept() {
 			return best
 		}
 		best = nil
 	}
 	for i := range options {
-		switch _, outcome := coerce(options[i].Kind, v); {
+		switch _, outcome := Coerce(options[i].Kind, v); {
 		case outcome == record.Exact:
 			return &options[i]
 		case outcome.Kept() && best == nil:

@@ -60,22 +60,24 @@ func NewWalker(plans *Plans, sink Sink) *Walker {
 	return &Walker{plans: plans, sink: sink}
 }
 
-var onlyColumn = []int32{0}
+// A stream without a schema has one column, whose value only Column knows.
+var onlyColumn, unsplit = []int32{0}, []record.Value{{}}
 
-// Begin starts on a record. It returns the number of columns, and those that have a value, in any order.
-func (w *Walker) Begin(r *record.Record) (columns int, present []int32) {
+// Begin starts on a record. It returns the columns, their values, and the places of those that have one, in any order.
+func (w *Walker) Begin(r *record.Record) (columns []Node, values []record.Value, present []int32) {
 	if w.schema != r.Stream.Schema {
 		w.schema, w.root = r.Stream.Schema, w.plans.Root(r.Stream.Schema)
 	}
 	w.record = r
 	if len(w.schema.Fields) == 0 {
-		return 1, onlyColumn
+		return w.root.Children, unsplit, onlyColumn
 	}
 	r.NoteUndeclared()
-	return len(w.schema.Fields), r.Present
+	return w.root.Children, r.Fields, r.Present
 }
 
-// Column walks one column of the record.
+// Column walks the value of one column. A format is quicker to take a column
+// that IsNumber, or a String with plain text, by itself.
 func (w *Walker) Column(i int) {
 	if len(w.schema.Fields) == 0 {
 		w.sink.Text(&w.root.Children[0], w.record.Data())
@@ -98,14 +100,14 @@ func (w *Walker) value(n *Node, v record.Value) {
 		w.union(n, v)
 		return
 	}
-	bits, outcome := coerce(n.Kind, v)
+	bits, outcome := Coerce(n.Kind, v)
 	if outcome != record.Exact {
 		w.note(outcome)
 	}
 	switch {
 	case !outcome.Kept():
 		w.sink.Null(n)
-	case !IsText(n.Kind):
+	case IsNumber(n.Kind):
 		w.sink.Number(n, bits)
 	case n.Group == nil:
 		w.sink.Text(n, v)
