@@ -3,18 +3,13 @@ package spool
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/spillway/spillway/internal/offheap"
 )
 
-const (
-	// pageSize is small so that tens of thousands of queues waste little.
-	pageSize = 512
-	// spillSize is the most that one write to the disk moves.
-	spillSize = 256 << 10
-)
+// pageSize is small so that tens of thousands of queues waste little.
+const pageSize = 512
 
 // Pool is the memory that all queues share. When it runs short, the fullest
 // queues spill to the disk. One goroutine owns the pool and its queues; only a
@@ -26,9 +21,12 @@ type Pool struct {
 	active  []*Queue // every queue that holds pages, and some that no longer do
 	owned   int      // pages in queues
 	spilled int64
-	scratch []byte
 	free    chain
 	fresh   int32 // pages from here on were never used, and take no memory
+
+	spill    *spill // the latest
+	spilling []spilling
+	scratch  []byte
 
 	mu       sync.Mutex
 	returned chain
@@ -48,14 +46,17 @@ func NewPool(disk *Disk, size int) (*Pool, error) {
 }
 
 // Close frees the pool's memory. No Batch may be in use.
-func (p *Pool) Close() { p.pages.Unmap() }
+func (p *Pool) Close() {
+	_ = p.spill.wait() // nothing that it wrote is read any more
+	p.pages.Unmap()
+}
 
 // Spilled returns the disk space that the queues hold.
 func (p *Pool) Spilled() int64 { return p.spilled }
 
 // Shed spills every queue and gives the pool's memory back. No Batch may be in use.
 func (p *Pool) Shed() error {
-	if err := p.spillFullest(p.owned); err != nil {
+	if err := cmp.Or(p.spillFullest(p.owned), p.spill.wait()); err != nil {
 		return err
 	}
 	p.free, p.returned, p.fresh = chain{}, chain{}, 0
@@ -91,11 +92,7 @@ func (p *Pool) refill(ctx context.Context) error {
 		case int(p.fresh) < len(p.next):
 			p.free = chain{p.fresh, p.fresh, 1}
 			p.fresh++
-		case p.owned > len(p.next)/2:
-			if err := p.spillFullest(len(p.next) / 4); err != nil {
-				return err
-			}
-		default: // batches hold most pages, and are about to return them
+		default: // a spill or batches hold an eighth of the pages, and are about to return them
 			select {
 			case <-p.refilled:
 			case <-ctx.Done():
@@ -113,41 +110,6 @@ func (p *Pool) giveBack(pages chain) {
 	case p.refilled <- struct{}{}:
 	default:
 	}
-}
-
-func (p *Pool) spillFullest(pages int) error {
-	slices.SortFunc(p.active, func(a, b *Queue) int { return cmp.Compare(a.pages.count, b.pages.count) })
-	for target := p.owned - pages; p.owned > target; {
-		fullest := p.active[len(p.active)-1]
-		if err := p.spill(fullest); err != nil {
-			return err
-		}
-		fullest.active, p.active = false, p.active[:len(p.active)-1]
-	}
-	return nil
-}
-
-func (p *Pool) spill(q *Queue) error {
-	if p.scratch == nil {
-		p.scratch = make([]byte, spillSize)
-	}
-	for page, left := q.pages.head, int(q.cached); left > 0; left -= spillSize {
-		part := p.scratch[:min(left, spillSize)]
-		page = p.gather(part, page)
-		if err := p.write(q, part); err != nil {
-			return err
-		}
-	}
-	p.join(&p.free, p.detachPages(q))
-	return nil
-}
-
-func (p *Pool) write(q *Queue, data []byte) error {
-	q.tape.disk = p.disk
-	p.spilled -= q.tape.Footprint()
-	_, err := q.tape.Write(data)
-	p.spilled += q.tape.Footprint()
-	return err
 }
 
 func (p *Pool) detachPages(q *Queue) chain {

@@ -21,10 +21,13 @@ func (q *Queue) Spilled() int64 { return q.tape.size }
 // Append adds data to q.
 func (p *Pool) Append(ctx context.Context, q *Queue, data []byte) error {
 	if len(data) > len(p.pages)/4 {
-		if err := p.spill(q); err != nil {
+		if err := p.spillNow(q); err != nil {
 			return err
 		}
-		return p.write(q, data)
+		if err := p.lengthen(q, int64(len(data))); err != nil {
+			return err
+		}
+		return q.tape.writeAt(data, q.tape.size-int64(len(data)))
 	}
 	for len(data) > 0 {
 		if q.cached%pageSize == 0 {
@@ -39,6 +42,11 @@ func (p *Pool) Append(ctx context.Context, q *Queue, data []byte) error {
 }
 
 func (p *Pool) extend(ctx context.Context, q *Queue) error {
+	if p.owned > len(p.next)*7/8 {
+		if err := p.spillFullest(len(p.next) / 4); err != nil {
+			return err
+		}
+	}
 	if p.free.count == 0 {
 		if err := p.refill(ctx); err != nil {
 			return err
@@ -59,6 +67,7 @@ func (p *Pool) Truncate(q *Queue, size int64) {
 	keep := size - q.tape.size
 	pages := p.detachPages(q)
 	if keep < 0 {
+		_ = p.spill.wait() // whatever reads a tape reports its error
 		p.spilled -= q.tape.Footprint()
 		q.tape.Truncate(size)
 		p.spilled += q.tape.Footprint()
@@ -77,6 +86,7 @@ func (p *Pool) Truncate(q *Queue, size int64) {
 // must be consumed soon.
 type Batch struct {
 	pool   *Pool
+	spill  *spill // that may still be writing to tape
 	tape   Tape
 	pages  chain
 	cached int64
@@ -86,7 +96,9 @@ type Batch struct {
 func (p *Pool) Take(q *Queue) Batch {
 	q.tape.disk = p.disk
 	batch := Batch{pool: p, tape: q.tape, cached: q.cached}
-	batch.pages = p.detachPages(q)
+	if batch.pages = p.detachPages(q); q.tape.size > 0 {
+		batch.spill = p.spill
+	}
 	p.spilled -= q.tape.Footprint()
 	q.tape = Tape{}
 	return batch
@@ -94,8 +106,8 @@ func (p *Pool) Take(q *Queue) Batch {
 
 // TakeTape empties q into a Tape, which holds no memory and so can wait.
 func (p *Pool) TakeTape(q *Queue) (Tape, error) {
-	if q.cached > 0 {
-		if err := p.spill(q); err != nil {
+	if q.Size() > 0 {
+		if err := p.spillNow(q); err != nil {
 			return Tape{}, err
 		}
 	}
@@ -109,7 +121,10 @@ func (b *Batch) Size() int64 { return b.tape.size + b.cached }
 func (b *Batch) Consume(dst []byte) error {
 	b.pool.gather(dst[b.tape.size:], b.pages.head)
 	b.pool.giveBack(b.pages)
-	_, err := b.tape.ReadAt(dst[:b.tape.size], 0)
+	err := b.spill.wait()
+	if err == nil {
+		_, err = b.tape.ReadAt(dst[:b.tape.size], 0)
+	}
 	b.tape.Free()
 	return err
 }

@@ -2,11 +2,13 @@ package spool
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/spillway/spillway/protocol"
@@ -100,6 +102,31 @@ func TestFullestQueueSpillsFirst(t *testing.T) {
 	}
 	if quiet.Spilled() != 0 || busy.Spilled() == 0 {
 		t.Fatalf("spilled %d quiet and %d busy bytes", quiet.Spilled(), busy.Spilled())
+	}
+}
+
+func TestRowsOfAFailedSpillAreNeverRead(t *testing.T) {
+	for name, use := range map[string]func(*Pool, *Queue) error{
+		"Consume":  func(p *Pool, q *Queue) error { batch := p.Take(q); return batch.Consume(make([]byte, batch.Size())) },
+		"TakeTape": func(p *Pool, q *Queue) error { _, err := p.TakeTape(q); return err },
+		"Shed":     func(p *Pool, _ *Queue) error { return p.Shed() },
+	} {
+		disk, pool := open(t, 1<<20, 16<<10)
+		// Reads now succeed and give zeros, as they would after a write that found the disk full.
+		_ = disk.file.Close()
+		var err error
+		if disk.file, err = os.Open("/dev/zero"); err != nil {
+			t.Fatal(err)
+		}
+		var q Queue
+		for q.Spilled() == 0 {
+			if err := pool.Append(t.Context(), &q, []byte("row")); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := use(pool, &q); !errors.Is(err, syscall.EBADF) {
+			t.Errorf("%s gave %v", name, err)
+		}
 	}
 }
 

@@ -40,11 +40,27 @@ func (t *Tape) unitsFor(size int64) uint32 { return uint32((size + t.disk.unit -
 
 // Write appends all of p or nothing.
 func (t *Tape) Write(p []byte) (int, error) {
-	for need := t.unitsFor(t.size + int64(len(p))); t.start(len(t.extents)) < need; {
+	if err := t.reserve(int64(len(p))); err != nil {
+		return 0, err
+	}
+	if err := t.writeAt(p, t.size); err != nil {
+		return 0, err
+	}
+	t.size += int64(len(p))
+	return len(p), nil
+}
+
+func (t *Tape) writeAt(p []byte, offset int64) error {
+	return t.transfer(p, offset, t.disk.file.WriteAt)
+}
+
+// reserve takes the space for size more bytes.
+func (t *Tape) reserve(size int64) error {
+	for need := t.unitsFor(t.size + size); t.start(len(t.extents)) < need; {
 		last, end := len(t.extents)-1, t.start(len(t.extents))
 		first, count, err := t.disk.allocate(need - end)
 		if err != nil {
-			return 0, err
+			return err
 		}
 		if last >= 0 && t.extents[last].first+end-t.start(last) == first {
 			t.extents[last].end += count
@@ -52,11 +68,7 @@ func (t *Tape) Write(p []byte) (int, error) {
 			t.extents = append(t.extents, extent{first, end + count})
 		}
 	}
-	if err := t.transfer(p, t.size, t.disk.file.WriteAt); err != nil {
-		return 0, err
-	}
-	t.size += int64(len(p))
-	return len(p), nil
+	return nil
 }
 
 // ReadAt implements io.ReaderAt.
