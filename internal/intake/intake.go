@@ -57,6 +57,7 @@ type Intake struct {
 	scanners []*scanner
 
 	submitting sync.Mutex // keeps raw ids in the order of delivery
+	ids        idBlocks
 	growing    sync.Mutex // lets one reader at a time hold several batches
 	shed       chan chan struct{}
 	reading    atomic.Int32
@@ -165,7 +166,8 @@ func (in *Intake) take(ctx context.Context) (*Batch, bool) {
 func (in *Intake) submit(b *Batch) {
 	in.submitting.Lock()
 	defer in.submitting.Unlock()
-	b.nextID, b.lines, b.Arrived = record.NewRawID(in.options.Run), 0, time.Now()
+	b.lines, b.Arrived = 0, time.Now()
+	b.nextID = in.ids.take(in.options.Run, b.Arrived)
 	in.ordered <- b
 	in.work <- b
 }

@@ -39,6 +39,9 @@ func newScanner(o *Options, index *record.Index) *scanner {
 
 // scan turns as much of b.rest into events as fits.
 func (s *scanner) scan(b *Batch) {
+	// Another core read these last. One sweep takes their memory back far sooner than many small writes.
+	clear(b.rows)
+	clear(b.Events[:cap(b.Events)])
 	b.Events, b.checkpoints = b.Events[:0], b.checkpoints[:0]
 	if b.err != nil { // the reader's, about the message that it could not hand on
 		b.lines++

@@ -27,8 +27,16 @@ func RunTag(run uuid.UUID) string {
 }
 
 // Increment moves id to the next row.
-func (id *RawID) Increment() {
-	for i := len(id) - 1; ; i-- {
+func (id *RawID) Increment() { id.countUp(len(id) - 1) }
+
+// RawIDBlock is the number of ids that SkipBlock passes. An id has room for as many blocks.
+const RawIDBlock = 1 << 16
+
+// SkipBlock moves id on by RawIDBlock rows.
+func (id *RawID) SkipBlock() { id.countUp(len(id) - 5) }
+
+func (id *RawID) countUp(digit int) {
+	for i := digit; ; i-- {
 		switch id[i] {
 		case 'f':
 			id[i] = '0'
