@@ -120,7 +120,7 @@ func (l *loop) start(ctx context.Context, spawn func(func() error)) {
 	if l.plan.Format != nil {
 		fileSize := cmp.Or(int64(l.settings.Buffer.FileSizeMB)<<20, l.plan.FileSize, defaultFileSize)
 		l.buffers = buffering.NewSet(ctx, buffering.Options{
-			Format: l.plan.Format, Disk: l.disk, Pool: l.pool, Encoders: l.shares.Workers,
+			Format: l.plan.Format, Disk: l.disk, Pool: l.pool, Encoders: l.shares.Workers, Assemblers: l.shares.Assemblers,
 			FileSize: min(fileSize, cmp.Or(l.plan.MaxFileSize, fileSize)), MaxBlocks: l.shares.MaxBlocks,
 		}, spawn)
 	}

@@ -17,11 +17,11 @@ const minCompaction = 16 << 10
 
 // Options size a Set.
 type Options struct {
-	Format   buffer.Format
-	Disk     *spool.Disk
-	Pool     *spool.Pool
-	Encoders int
-	FileSize int64
+	Format               buffer.Format
+	Disk                 *spool.Disk
+	Pool                 *spool.Pool
+	Encoders, Assemblers int
+	FileSize             int64
 	// MaxBlocks bounds the memory that unsealed blocks take to keep track of.
 	MaxBlocks int64
 }
@@ -61,7 +61,7 @@ func NewSet(ctx context.Context, o Options, spawn func(func() error)) *Set {
 		minWeight: o.Disk.Limit() / 2 / o.MaxBlocks,
 		// One job waits for each encoder, so that none idles while the owner is busy.
 		jobs: make(chan *job, 2*o.Encoders), finished: make(chan *job, 2*o.Encoders),
-		assembling: make(chan struct{}, (o.Encoders+1)/2), released: make(chan struct{}, 1),
+		assembling: make(chan struct{}, o.Assemblers), released: make(chan struct{}, 1),
 	}
 	for range o.Encoders {
 		e := &encoder{format: o.Format, reserved: &s.reserved}
