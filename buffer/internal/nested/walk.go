@@ -131,11 +131,13 @@ func (w *Walker) union(n *Node, v record.Value) {
 
 func (w *Walker) array(n *Node, v record.Value) {
 	mark, depth, count := w.sink.BeginArray(n), len(w.path), 0
-	for elements := w.outline.Elements(v); elements.Next(); count++ {
+	w.path = append(w.path, step{})
+	elements := w.outline.Elements(v) // not in the loop's header, which would copy it for each element
+	for ; elements.Next(); count++ {
 		if count > 0 && w.record.MaxRow > 0 && w.sink.RowSize() > w.record.MaxRow {
 			break // only arrays can make a row far larger than its JSON
 		}
-		w.path = append(w.path[:depth], step{index: count})
+		w.path[depth].index = count
 		w.sink.Element(n, count)
 		w.value(&n.Children[0], elements.Value())
 	}
@@ -146,8 +148,8 @@ func (w *Walker) array(n *Node, v record.Value) {
 func (w *Walker) object(n *Node, v record.Value) {
 	base, depth := len(w.members), len(w.path)
 	w.members = slices.Grow(w.members, len(n.fields))[:base+len(n.fields)]
-	next := 0
-	for members := w.outline.Members(v); members.Next(); {
+	next, members := 0, w.outline.Members(v)
+	for members.Next() {
 		if i := n.place(w.plain(members.Key()), next); i >= 0 {
 			if earlier := w.members[base+i]; !earlier.IsNull() && members.Value().Displaces(earlier) {
 				w.noteMember(members.Key(), record.Truncated)
