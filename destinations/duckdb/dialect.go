@@ -3,6 +3,7 @@ package duckdb
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/spillway/spillway/destinations/warehouse"
@@ -13,7 +14,6 @@ var (
 	varchar  = plain("VARCHAR")
 	jsonText = plain("JSON")
 	decimal  = &warehouse.Type{DDL: "DECIMAL(38,9)", Reported: []string{"DECIMAL(38,9)"}, IntegerDigits: 29, Scale: 9}
-	timeTZ   = &warehouse.Type{DDL: "TIME WITH TIME ZONE", Reported: []string{"TIME WITH TIME ZONE"}, NoZulu: true}
 )
 
 func plain(name string) []*warehouse.Type {
@@ -22,7 +22,7 @@ func plain(name string) []*warehouse.Type {
 
 var dialect = &warehouse.Dialect{
 	Name:        func(text string) string { return cmp.Or(strings.ReplaceAll(text, "\x00", "_"), "_") },
-	IgnoresCase: true,
+	IgnoresCase: true, MaxColumns: math.MaxUint16,
 	Types: map[protocol.Kind][]*warehouse.Type{
 		protocol.String:      varchar,
 		protocol.Boolean:     plain("BOOLEAN"),
@@ -30,7 +30,7 @@ var dialect = &warehouse.Dialect{
 		protocol.Number:      {decimal, plain("DOUBLE")[0]},
 		protocol.Date:        plain("DATE"),
 		protocol.Time:        plain("TIME"),
-		protocol.TimeTZ:      {timeTZ},
+		protocol.TimeTZ:      plain("TIME WITH TIME ZONE"),
 		protocol.Timestamp:   plain("TIMESTAMP"),
 		protocol.TimestampTZ: plain("TIMESTAMP WITH TIME ZONE"),
 		protocol.Object:      jsonText,
@@ -38,7 +38,7 @@ var dialect = &warehouse.Dialect{
 		protocol.Union:       jsonText,
 		protocol.Unknown:     jsonText,
 	},
-	RawID: varchar[0], Meta: jsonText[0], Data: jsonText[0], Files: warehouse.PlainCSV,
+	RawID: varchar[0], Meta: jsonText[0], Data: jsonText[0], Files: warehouse.DuckDBCells,
 
 	TransactionalDDL: true,
 	Convert:          convert, Fill: warehouse.AlterUsing,

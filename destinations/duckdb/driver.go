@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -32,12 +33,10 @@ type driver struct {
 	path     string
 	readOnly bool
 	db       *sql.DB
+	types    map[string]duckdb.TypeInfo
 	// limits are for the next engine, and running those of db.
 	limits, running limits
 	content         content
-	// serialCSV is set once the parallel reader has failed: it must guess where
-	// rows start, and text that has line breaks can defeat it.
-	serialCSV bool
 }
 
 func (d *driver) open(ctx context.Context) error {
@@ -68,6 +67,7 @@ func (d *driver) start(ctx context.Context) error {
 		"memory_limit":                 {fmt.Sprint(d.limits.memoryMB, "MiB")},
 		"threads":                      {strconv.Itoa(d.limits.threads)},
 		"write_buffer_row_group_count": {"1"},
+		"preserve_insertion_order":     {"false"}, // or only one thread would load
 		"temp_directory":               {spill},
 		"autoinstall_known_extensions": {"false"},
 		"autoload_known_extensions":    {"false"},
@@ -77,13 +77,30 @@ func (d *driver) start(ctx context.Context) error {
 	}
 	d.db = sql.OpenDB(connector)
 	d.db.SetMaxIdleConns(0) // so that closing a session rolls it back
-	if _, err := d.db.ExecContext(ctx, fmt.Sprintf("ATTACH %s AS %s (%s)", dialect.Literal(path), database, options)); err != nil {
+	if err := d.attach(ctx, path, options); err != nil {
 		return errors.Join(d.explain(err), d.db.Close())
 	}
 	if d.running = d.limits; !d.readOnly {
 		removeSpills(spill)
 	}
 	return nil
+}
+
+func (d *driver) attach(ctx context.Context, path, options string) error {
+	conn, err := d.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	err = conn.Raw(func(raw any) (err error) {
+		d.types, err = engineTypes(raw.(*duckdb.Conn))
+		return err
+	})
+	if err := cmp.Or(err, duckdb.RegisterTableUDF(conn, rowsFunction, rowsOfSource)); err != nil {
+		return err
+	}
+	_, err = conn.ExecContext(ctx, fmt.Sprintf("ATTACH %s AS %s (%s)", dialect.Literal(path), database, options))
+	return err
 }
 
 // removeSpills clears what a killed engine left, and nothing else in that folder.
@@ -100,7 +117,7 @@ func removeSpills(folder string) {
 }
 
 func (*driver) Plan() destinations.Plan {
-	return destinations.Plan{Commits: destinations.CommitEagerly, CommitFromSpool: math.MaxInt64, FileSize: fileSize, Stagers: 1, Memory: 1 << 20}
+	return destinations.Plan{Commits: destinations.CommitEagerly, CommitFromSpool: math.MaxInt64, FileSize: fileSize, Stagers: 1, Memory: windowSize}
 }
 
 // Sessions is 1 because one statement already uses every thread of the engine.

@@ -31,16 +31,54 @@ func want(t *testing.T, file duckdbtarget.File, query string, want ...string) {
 
 var things = platform.Stream{Name: "things"}
 
-func TestTextThatLooksLikeRows(t *testing.T) {
+// The engine holds up to 12 bytes in place, and a row can be longer than what is read at once.
+func TestTextsOfEveryLength(t *testing.T) {
 	t.Parallel()
-	file := duckdbtarget.NewFile(t)
-	decoy := strings.Repeat("7,x,018bcfe5-687b-7000-8000-000000000000,2023-11-14T22:13:20Z,0,1\n", 25_000)
-	var records []string
-	for id, text := range []string{decoy, decoy, decoy + decoy + decoy, "\r\n\"\x00,"} {
-		records = append(records, fmt.Sprintf(`{"id":%d,"text":%s}`, id, platform.JSON(text)))
+	for _, settings := range []string{`{}`, `{"engine_memory_mb":1024}`} {
+		file := duckdbtarget.NewFile(t)
+		var records []string
+		for id := range 6000 {
+			length := id % 20
+			if id%1000 == 999 {
+				length = id * 700
+			}
+			records = append(records, fmt.Sprintf(`{"id":%d,"text":"%s"}`, length, strings.Repeat("0123456789", length/10+1)[:length]))
+		}
+		input := platform.NewScript().Records(things, records...).State(things, 1).Complete(things).Take()
+		start(t, platform.With(string(file.Config()), settings), things).Finish(input).Succeeded(t)
+		want(t, file, "SELECT count(DISTINCT _airbyte_raw_id), count(*) FILTER (text = left(repeat('0123456789', id // 10 + 1), id)) FROM things", "6000|6000")
 	}
-	write(t, file, things, records...).Succeeded(t)
-	want(t, file, "SELECT id, strlen(text) FROM things ORDER BY id", fmt.Sprint("0|", len(decoy)), fmt.Sprint("1|", len(decoy)), fmt.Sprint("2|", 3*len(decoy)), "3|5")
+}
+
+// Each value must equal what the engine itself reads from the same text.
+func TestValuesAreAsTheEngineHoldsThem(t *testing.T) {
+	t.Parallel()
+	const clock, moment = `"type":"string","format":"time","airbyte_type":`, `"type":"string","format":"date-time","airbyte_type":`
+	columns := []struct {
+		schema, ddl string
+		values      []string
+	}{
+		{`"type":"string","format":"date"`, "DATE", []string{"0001-01-01", "1969-12-31", "9999-12-31"}},
+		{clock + `"time_without_timezone"`, "TIME", []string{"00:00:00", "23:59:59.999999"}},
+		{clock + `"time_with_timezone"`, "TIMETZ", []string{"00:00:00+14:00", "23:59:59.999999-14:00", "07:08:09+05:45", "07:08:09+00:00"}},
+		{moment + `"timestamp_without_timezone"`, "TIMESTAMP", []string{"0001-01-01T00:00:00", "1969-12-31T23:59:59.999999"}},
+		{moment + `"timestamp_with_timezone"`, "TIMESTAMPTZ", []string{"1969-12-31T23:59:59.5-03:30", "9999-12-31T23:59:59.999999Z"}},
+		{`"type":"number"`, "DECIMAL(38,9)", []string{"0", "-18446744073.709551616", "18446744073.709551615", "-1", "1e28"}},
+		{`"type":"integer"`, "BIGINT", []string{"-9223372036854775808", "0"}},
+	}
+	var properties, records, checks []string
+	for i, c := range columns {
+		properties = append(properties, fmt.Sprintf(`"c%d":{%s}`, i, c.schema))
+		checks = append(checks, fmt.Sprintf("CASE WHEN c%d IS NOT NULL THEN c%[1]d::VARCHAR = text::%s::VARCHAR END", i, c.ddl))
+		for _, value := range c.values {
+			records = append(records, fmt.Sprintf(`{"c%d":%q,"text":%[2]q}`, i, value))
+		}
+	}
+	file := duckdbtarget.NewFile(t)
+	stream := platform.Stream{Name: "things", Schema: `{"properties":{"text":{"type":"string"},` + strings.Join(properties, ",") + "}}"}
+	write(t, file, stream, records...).Succeeded(t)
+	want(t, file, "SELECT count(*), string_agg(text) FILTER (COALESCE("+strings.Join(checks, ", ")+") IS NOT TRUE) FROM things",
+		fmt.Sprint(len(records), "|NULL"))
 }
 
 // The first commit shows that rows are heavy. The next sync learns it from the file, before it could merge them.

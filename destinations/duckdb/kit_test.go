@@ -35,8 +35,8 @@ func newPlace(t *testing.T) (*warehouse.Warehouse, sqlplace.Database) {
 
 func TestStatements(t *testing.T) {
 	w, _ := newPlace(t)
-	load := &warehouse.Load{Table: `"shop"."cart"`, Columns: []string{`"text"`, `"price"`}, Types: []*warehouse.Type{varchar[0], decimal}, LongestRow: 200}
-	warehousetest.Golden(t, w, sessionSetup, tablesQuery("shop"), copyStatement(load, "/dev/fd/9", true))
+	load := &warehouse.Load{Table: `"shop"."cart"`, Columns: []string{`"text"`, `"price"`}}
+	warehousetest.Golden(t, w, sessionSetup, tablesQuery("shop"), loadStatement(load))
 }
 
 func TestKit(t *testing.T) { warehousetest.Run(t, newPlace) }

@@ -124,6 +124,10 @@ const (
 	// PostgresTuples is PostgreSQL's binary COPY format without its header and trailer,
 	// as Load.Send writes it.
 	PostgresTuples
+	// DuckDBCells gives each row its size in 4 bytes, and then, for each value that
+	// is not null, its column in 2 and the value as DuckDB's vectors hold it. A
+	// decimal has 16 bytes; text and JSON follow their size in 4. All is little-endian.
+	DuckDBCells
 )
 
 // UpsertStyle is how a deduplicated batch meets the stored rows.

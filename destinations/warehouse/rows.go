@@ -26,13 +26,17 @@ func (r *run) newFormat() buffer.Format {
 
 func (f rowFormat) NewRowEncoder() buffer.RowEncoder {
 	values := coercer{tables: f.run.tables, trimSpace: f.run.options.TrimSpace}
-	if f.run.dialect.Files == PostgresTuples {
+	switch f.run.dialect.Files {
+	case PostgresTuples:
 		return &tupleEncoder{coercer: values}
+	case DuckDBCells:
+		return &cellEncoder{coercer: values}
+	default:
+		return &csvEncoder{coercer: values, maxRowBytes: f.run.dialect.MaxRowBytes}
 	}
-	return &csvEncoder{coercer: values, maxRowBytes: f.run.dialect.MaxRowBytes}
 }
 
-// coercer fits values to column types, for both encoders. Its append methods
+// coercer fits values to column types, for every encoder. Its append methods
 // may leave bytes behind when the outcome is not Kept.
 type coercer struct {
 	tables    []*table
@@ -123,6 +127,17 @@ func appendMeta(dst []byte, r *record.Record, t *Type) []byte {
 	}
 	return dst
 }
+
+func appendFlag(dst []byte, v record.Value) ([]byte, record.Outcome) {
+	truth, outcome := v.Bool()
+	if truth {
+		return append(dst, 1), outcome
+	}
+	return append(dst, 0), outcome
+}
+
+// micros reads the wall clock, whatever the offset.
+func micros(m record.Moment) int64 { return m.Seconds*1_000_000 + int64(m.Nanos/1000) }
 
 // Bounds in seconds since 1970. Each upper bound is the first that is too late.
 const (

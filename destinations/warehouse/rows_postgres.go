@@ -83,11 +83,7 @@ func (e *tupleEncoder) appendValue(dst []byte, v record.Value, c *column) (_ []b
 	case protocol.String:
 		return e.appendText(dst, v, t)
 	case protocol.Boolean:
-		truth, outcome := v.Bool()
-		if truth {
-			return append(dst, 1), outcome
-		}
-		return append(dst, 0), outcome
+		return appendFlag(dst, v)
 	case protocol.Integer:
 		n, outcome := v.Int64()
 		return be.AppendUint64(dst, uint64(n)), outcome
@@ -112,9 +108,6 @@ func (e *tupleEncoder) appendValue(dst []byte, v record.Value, c *column) (_ []b
 		return e.appendJSON(append(dst, jsonbVersion), v, c)
 	}
 }
-
-// micros reads the wall clock, whatever the offset.
-func micros(m record.Moment) int64 { return m.Seconds*1_000_000 + int64(m.Nanos/1000) }
 
 // appendNumeric converts plain decimal text to groups of four digits, which
 // meet at the decimal point. The server drops groups of zeros at the front.

@@ -115,7 +115,7 @@ func TestRowsAllocateNothing(t *testing.T) {
 	stream := recordtest.Stream(mixedSchema)
 	stream.Mode, stream.PrimaryKey = protocol.Dedup, [][]string{{"id"}}
 	r := recordtest.New(t, stream, `{"id":1,"s":"a\"b","n":1.5,"b":true,"d":"2030-01-02","t":"2030-01-02T03:04:05Z","o":{"k":[1.5,"x"]}}`)
-	for _, files := range []FileFormat{GzipCSV, PostgresTuples} {
+	for _, files := range []FileFormat{GzipCSV, PostgresTuples, DuckDBCells} {
 		d := uniformDialect(Type{IntegerDigits: 29, Scale: 9, NoNUL: true, UniqueKeys: true, BoundedNumbers: true, MaxNestedBytes: 5})
 		d.Files, d.MaxRowBytes = files, 1<<20
 		encoder, row := newEncoder(t, d, Options{}, stream), make([]byte, 0, 1024)

@@ -264,5 +264,4 @@ USE _spillway_database; SET TimeZone = 'UTC';
 SELECT table_name, column_name, data_type, '' FROM duckdb_schemas() s
   LEFT JOIN duckdb_columns() c ON c.schema_oid = s.oid
   WHERE s.database_name = current_database() AND s.schema_name ILIKE 'shop' ESCAPE '\' ORDER BY table_name, column_index;
-INSERT INTO "shop"."cart" ("text", "price")
-  SELECT c0, COALESCE(CAST(TRY_CAST(c1 AS DECIMAL(18,9)) AS DECIMAL(38,9)), CAST(c1 AS DECIMAL(38,9))) FROM read_csv('/dev/fd/9', columns = {c0: 'VARCHAR', c1: 'VARCHAR'}, auto_detect = false, header = false, delim = ',', quote = '"', escape = '"', new_line = '\n', allow_quoted_nulls = false, max_line_size = 216, buffer_size = 2097152, parallel = true);
+INSERT INTO "shop"."cart" ("text", "price") FROM _spillway_rows();
