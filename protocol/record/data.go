@@ -9,6 +9,8 @@ type habits struct {
 	successors [habitCount]int16
 	// erratic says that the last record belied so many guesses that making them does not pay.
 	erratic bool
+	// surprises counts the guesses that the current record belies.
+	surprises int
 }
 
 // scanData scans the object at c into the record's fields. It is the hot loop:
@@ -20,12 +22,13 @@ func (d *Decoder) scanData(c *cursor, p *plan) Value {
 	b, start := c.text, c.at
 	i, all := skipLoose(b, start+1, 0)
 	guessing := p.plain && !d.habits.erratic
-	previous, surprises, repeated := -1, 0, false
+	previous, repeated := -1, false
+	d.habits.surprises = 0
 	for more := peek(b, i) != '}'; more; {
 		if peek(b, i) != '"' {
 			return c.fail(^i, 0)
 		}
-		if guessing && canScanExpected {
+		if p.plain && canScanExpected {
 			var t traits
 			i, previous, t = scanExpected(b, i, previous, r, &d.habits)
 			if all |= t; b[i] == '}' {
@@ -50,7 +53,7 @@ func (d *Decoder) scanData(c *cursor, p *plan) Value {
 			expected := field
 			if field = p.field(r.keyText(key)); field >= 0 {
 				*successor = int16(field - previous - 1)
-				surprises += int(min(uint(field-expected), 1))
+				d.habits.surprises += int(min(uint(field-expected), 1))
 			}
 		}
 		if peek(b, i) == ':' && peek(b, i+1) > ' ' {
@@ -102,7 +105,7 @@ func (d *Decoder) scanData(c *cursor, p *plan) Value {
 	if peek(b, i) != '}' {
 		return c.fail(^i, 0)
 	}
-	d.habits.erratic = surprises*3 > len(r.Present)
+	d.habits.erratic = d.habits.surprises*3 > len(r.Present)
 	c.at = i + 1
 	return newValue(b[start:c.at], formObject, all)
 }

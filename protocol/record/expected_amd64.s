@@ -10,7 +10,7 @@
 #define LAST_READ R8
 #define PREVIOUS  R9
 #define RECORD    R10
-#define LIST      R11 // r.Present or r.nulls
+#define LIST      R11 // the successor, and then r.Present or r.nulls
 #define PLAN      R12
 #define TRAITS    R13
 #define FIELD     R14
@@ -24,6 +24,13 @@
 #define SPACES      Y3
 #define DIGIT_SHIFT Y4 // moves the digits to the bottom of the signed bytes
 #define SHIFTED_9   Y5
+
+// LOAD_NAME sets AX and CX to the address and the length of FIELD's name.
+#define LOAD_NAME \
+	IMUL3Q $schemaField__size, FIELD, AX; \
+	ADDQ   plan_fields(PLAN), AX;         \
+	MOVQ   (schemaField_Name+8)(AX), CX;  \
+	MOVQ   schemaField_Name(AX), AX
 
 DATA constants<>+0(SB)/8, $0x8950205c22
 GLOBL constants<>(SB), RODATA|NOPTR, $8
@@ -51,16 +58,18 @@ member:
 	ADDL    PREVIOUS, AX
 	ANDL    $(const_habitCount-1), AX
 	MOVQ    h+48(FP), BX
-	MOVWQSX habits_successors(BX)(AX*2), FIELD
+	LEAQ    habits_successors(BX)(AX*2), LIST
+	CMPB    habits_erratic(BX), $0
+	JNE     lookUp
+	MOVWQSX (LIST), FIELD
 	LEAQ    1(PREVIOUS)(FIELD*1), FIELD
 	CMPQ    FIELD, (plan_fields+8)(PLAN)
 	JCC     done
+	LOAD_NAME
+	LEAQ    3(AT)(CX*1), START
 
+compare:
 	// The name must have 1 to 32 bytes, and 32 must lie within its page.
-	IMUL3Q $schemaField__size, FIELD, AX
-	ADDQ   plan_fields(PLAN), AX
-	MOVQ   (schemaField_Name+8)(AX), CX
-	MOVQ   schemaField_Name(AX), AX
 	LEAQ   -1(CX), DX
 	CMPQ   DX, $32
 	JCC    done
@@ -76,13 +85,23 @@ member:
 	TZCNTL    AX, AX
 	CMPL      AX, CX
 	JLT       done
-	LEAQ      3(AT)(CX*1), START
 	CMPW      -2(TEXT_BASE)(START*1), $0x3a22 // ":
 	JNE       done
-	CMPB      (TEXT_BASE)(START*1), $' '
-	JNE       value
-	INCQ      START
-	MOVL      $const_loose, TRAITS
+	CMPB      habits_erratic(BX), $0
+	JEQ       space
+	LEAQ      -1(FIELD), DX
+	SUBQ      PREVIOUS, DX
+	XORL      AX, AX
+	CMPW      DX, (LIST)
+	SETNE     AX
+	ADDQ      AX, habits_surprises(BX)
+	MOVW      DX, (LIST)
+
+space:
+	CMPB (TEXT_BASE)(START*1), $' '
+	JNE  value
+	INCQ START
+	MOVL $const_loose, TRAITS
 
 value:
 	CMPQ    START, LAST_READ
@@ -221,6 +240,52 @@ take:
 	MOVQ   AFTER, AT
 	CMPB   (TEXT_BASE)(AT*1), $'"'
 	JEQ    member
+
+	JMP    done
+
+lookUp:
+	// This is hashName, and the first step of plan.slot.
+	VPCMPEQB  1(TEXT_BASE)(AT*1), QUOTES, Y0
+	VPMOVMSKB Y0, CX
+	TZCNTL    CX, CX
+	CMPL      CX, $const_maxWordsName
+	JHI       done
+	XORL      AX, AX
+	LEAQ      -8(CX), DX
+	CMPL      CX, $8
+	CMOVQLT   AX, DX
+	LEAQ      3(AT)(CX*1), START
+	SHLL      $3, CX
+	LEAQ      (AT)(DX*1), AX
+	BZHIQ     CX, 1(TEXT_BASE)(AX*1), AX
+	SHRL      $1, DX
+	ADDQ      AT, DX
+	BZHIQ     CX, 1(TEXT_BASE)(DX*1), DX
+	BZHIQ     CX, 1(TEXT_BASE)(AT*1), CX
+	ROLQ      $29, DX
+	XORQ      DX, CX
+	MOVQ      $const_nameSalt, DX
+	XORQ      DX, AX
+	MOVQ      $const_nameSeed, DX
+	XORQ      DX, CX
+	MULQ      CX
+	XORQ      DX, AX
+	MOVQ      $const_nameSeed, DX
+	IMULQ     DX, AX
+	SHRQ      $33, AX
+	MOVQ      (plan_slots+8)(PLAN), DX
+	DECQ      DX
+	ANDQ      DX, AX
+	MOVQ      plan_slots(PLAN), DX
+	MOVLQSX   (DX)(AX*4), FIELD
+	DECQ      FIELD
+	JLT       done
+
+	// START comes from the text, so that the value need not wait for the lookup.
+	LOAD_NAME
+	LEAQ 3(AT)(CX*1), DX
+	CMPQ DX, START
+	JEQ  compare
 
 done:
 	VZEROUPPER

@@ -37,6 +37,9 @@ func (g generator) orderlyLine(envelope int) string {
 			members = append(members, `"`+key+`":`+space+value)
 		}
 	}
+	if envelope%3 == 0 {
+		g.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
+	}
 	return fmt.Sprintf([]string{
 		`{"type":"RECORD","record":{"stream":%s,"data":%s,"emitted_at":1}}`,
 		`{"type": "RECORD", "record": {"stream": %s, "namespace": "n", "data": %s, "emitted_at": 2}, "x": 1}`,

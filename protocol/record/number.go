@@ -87,17 +87,10 @@ const zeros = '0' * everyByte
 // lastDigits returns the values of the last eight characters of text, which is
 // not empty, after as many zeros as it lacks. The first is the lowest byte.
 func lastDigits(text []byte) uint64 {
-	n := uint(len(text))
-	var word uint64
-	switch {
-	case n >= 8:
-		return binary.LittleEndian.Uint64(text[n-8:]) ^ zeros
-	case n >= 4:
-		word = uint64(binary.LittleEndian.Uint32(text)) | uint64(binary.LittleEndian.Uint32(text[n-4:]))<<(8*(n-4)&63)
-	default:
-		word = uint64(text[0]) | uint64(text[n/2])<<(8*(n/2)&63) | uint64(text[n-1])<<(8*(n-1)&63)
+	if len(text) >= 8 {
+		return binary.LittleEndian.Uint64(text[len(text)-8:]) ^ zeros
 	}
-	return (word ^ zeros) << (8 * (8 - n) & 63)
+	return (shortWord(text) ^ zeros) << (8 * uint(8-len(text)) & 63)
 }
 
 // withoutPoint moves the digits before the point, which is bit 4 of its byte, up into its place.

@@ -30,3 +30,12 @@ func plainRunPortable(b []byte, i int) (end int, high bool) {
 	}
 	return i, passed&highBits != 0
 }
+
+// shortWord returns 1 to 7 bytes as a little-endian word, with few branches on their number.
+func shortWord(b []byte) uint64 {
+	n := uint(len(b))
+	if n >= 4 {
+		return uint64(binary.LittleEndian.Uint32(b)) | uint64(binary.LittleEndian.Uint32(b[n-4:]))<<(8*(n-4)&63)
+	}
+	return uint64(b[0]) | uint64(b[n/2])<<(8*(n/2)&63) | uint64(b[n-1])<<(8*(n-1)&63)
+}

@@ -61,32 +61,33 @@ func (p *plan) compile() {
 // slot returns the slot that holds name, or the empty one that would.
 func (p *plan) slot(name []byte) int {
 	mask := len(p.slots) - 1
-	if len(name) < 8 || len(name) > 24 {
-		i := int(xxh3.Hash(name)) & mask
-		for p.slots[i] != 0 && p.fields[p.slots[i]-1].Name != string(name) {
-			i = (i + 1) & mask
-		}
-		return i
+	i := int(hashName(name)) & mask
+	for p.slots[i] != 0 && p.fields[p.slots[i]-1].Name != string(name) {
+		i = (i + 1) & mask
 	}
-	// Keys in no order defeat branch prediction, so the usual lengths share one path.
-	a, b, c := threeWords(name)
-	high, low := bits.Mul64(a^bits.RotateLeft64(b, 29)^0x9e3779b97f4a7c15, c^0xc2b2ae3d27d4eb4f)
-	for i := int((high^low)*0x9e3779b97f4a7c15>>33) & mask; ; i = (i + 1) & mask {
-		if p.slots[i] == 0 {
-			return i
-		}
-		if other := p.fields[p.slots[i]-1].Name; len(other) == len(name) {
-			if x, y, z := threeWords(borrowBytes(other)); (x^a)|(y^b)|(z^c) == 0 {
-				return i
-			}
-		}
-	}
+	return i
 }
 
-// threeWords covers a text of 8 to 24 bytes.
-func threeWords(text []byte) (first, middle, last uint64) {
-	end := uint(len(text) - 8)
-	return binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[end/2:]), binary.LittleEndian.Uint64(text[end:])
+// Three words cover a name of up to maxWordsName bytes.
+const (
+	maxWordsName       = 24
+	nameSeed, nameSalt = 0x9e3779b97f4a7c15, 0xc2b2ae3d27d4eb4f
+)
+
+// hashName has a twin in scanExpected.
+func hashName(name []byte) uint64 {
+	var first, middle, last uint64
+	switch end := len(name) - 8; {
+	case len(name) > maxWordsName:
+		return xxh3.Hash(name)
+	case end >= 0:
+		first, middle, last = binary.LittleEndian.Uint64(name), binary.LittleEndian.Uint64(name[end/2:]), binary.LittleEndian.Uint64(name[end:])
+	case len(name) > 0:
+		first = shortWord(name)
+		middle, last = first, first
+	}
+	high, low := bits.Mul64(first^bits.RotateLeft64(middle, 29)^nameSeed, last^nameSalt)
+	return (high ^ low) * nameSeed >> 33
 }
 
 // field returns the index of the field called name, or -1.

@@ -29,6 +29,26 @@ func Describe(r *Record) string {
 	return text.String()
 }
 
+// Were the assembly to decline them, or to hash them otherwise, only speed would show it.
+func TestAssemblyTakesUsualMembers(t *testing.T) {
+	if !canScanExpected {
+		t.Skip("this processor has no such routine")
+	}
+	for length := 1; length <= maxWordsName; length++ {
+		for _, value := range []string{`"text"`, "-12.5", "0", "true", "false", "null"} {
+			for _, erratic := range []bool{false, true} {
+				name := strings.Repeat("abcdefghijklmnop", 4)[:length] // allocated with room, so not at the end of a page
+				r := Record{Present: make([]int32, 0, 1), nulls: make([]int32, 0, 1)}
+				r.use((&plan{fields: []protocol.Field{{Name: name}}, roomy: true}).ready())
+				b := fmt.Appendf(make([]byte, 0, 128), `"%s":%s}`, name, value)
+				if end, _, _ := scanExpected(b, 0, -1, &r, &habits{erratic: erratic}); end != len(b)-1 {
+					t.Errorf("%s was declined; erratic: %t", b, erratic)
+				}
+			}
+		}
+	}
+}
+
 func checkISOClock(t *testing.T, text []byte) bool {
 	got, ok := isoClock(text)
 	if want := anyClock(text); ok && got != want {
