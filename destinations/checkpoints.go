@@ -11,8 +11,12 @@ import (
 	"github.com/spillway/spillway/protocol"
 )
 
-// statisticsEvery is how often the platform gets its counts on sockets.
-const statisticsEvery = 10 * time.Second
+const (
+	// statisticsEvery is how often the platform gets its counts on sockets.
+	statisticsEvery = 10 * time.Second
+	// maxHeldSpans keeps a stream's spans from filling the pool, as they are not read before its commit.
+	maxHeldSpans = 256 << 10
+)
 
 // checkpoint is what a ledger keeps of a STATE message.
 type checkpoint struct {
@@ -124,6 +128,11 @@ func (l *loop) recordSpan(ctx context.Context, s *streamState, closed span) erro
 	encoded = closed.append(encoded)
 	s.wroteRows = s.wroteRows || closed.rows > 0
 	l.spanBytes += int64(len(encoded))
+	if s.spans.Size()-s.spans.Spilled() >= maxHeldSpans {
+		if err := l.pool.Spill(&s.spans); err != nil {
+			return err
+		}
+	}
 	return l.pool.Append(ctx, &s.spans, encoded)
 }
 

@@ -21,7 +21,7 @@ func (q *Queue) Spilled() int64 { return q.tape.size }
 // Append adds data to q.
 func (p *Pool) Append(ctx context.Context, q *Queue, data []byte) error {
 	if len(data) > len(p.pages)/4 {
-		if err := p.spillNow(q); err != nil {
+		if err := p.Spill(q); err != nil {
 			return err
 		}
 		if err := p.lengthen(q, int64(len(data))); err != nil {
@@ -107,7 +107,7 @@ func (p *Pool) Take(q *Queue) Batch {
 // TakeTape empties q into a Tape, which holds no memory and so can wait.
 func (p *Pool) TakeTape(q *Queue) (Tape, error) {
 	if q.Size() > 0 {
-		if err := p.spillNow(q); err != nil {
+		if err := p.Spill(q); err != nil {
 			return Tape{}, err
 		}
 	}

@@ -59,8 +59,8 @@ func (p *Pool) spillFullest(pages int) error {
 	return nil
 }
 
-// spillNow moves all of q to the disk before it returns.
-func (p *Pool) spillNow(q *Queue) error {
+// Spill moves all of q to the disk before it returns.
+func (p *Pool) Spill(q *Queue) error {
 	if err := p.spill.wait(); err != nil {
 		return err
 	}

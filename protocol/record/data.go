@@ -21,14 +21,14 @@ func (d *Decoder) scanData(c *cursor, p *plan) Value {
 	r.use(p)
 	b, start := c.text, c.at
 	i, all := skipLoose(b, start+1, 0)
-	guessing := p.plain && !d.habits.erratic
+	guessing, vector := p.plain && !d.habits.erratic, p.plain && len(p.fields) > 0 && canScanExpected
 	previous, repeated := -1, false
 	d.habits.surprises = 0
 	for more := peek(b, i) != '}'; more; {
 		if peek(b, i) != '"' {
 			return c.fail(^i, 0)
 		}
-		if p.plain && canScanExpected {
+		if vector {
 			var t traits
 			i, previous, t = scanExpected(b, i, previous, r, &d.habits)
 			if all |= t; b[i] == '}' {

@@ -17,9 +17,16 @@ func partitioned(config bench.Config, shape string) bench.Config {
 		source.Defaults().Namespace, shape, source.GroupColumn)))
 }
 
+// kept gives each run a folder that lasts as long as b. On ext4 without a journal,
+// deleting thousands of files makes those of the next run several times slower to create.
+func kept(b *testing.B, config bench.Config) bench.Config {
+	return func(folder string) ([]byte, error) { return config.With("destination_path", b.TempDir())(folder) }
+}
+
 func streams(b *testing.B) {
 	t := newTable(b, "streams", "Shape", "Format", "One stream, MB/s", "1,000 streams", "1,000 partitions", "Peak MiB", "Bar")
 	const megabytes = 600
+	section := b
 	for _, shape := range mainShapes {
 		b.Run(shape, func(b *testing.B) {
 			one, many := input(b, shape, megabytes, grouped(1000)), input(b, shape, megabytes, grouped(1000), interleaved(1000))
@@ -30,7 +37,8 @@ func streams(b *testing.B) {
 			for _, name := range names {
 				t.row(b, []string{shape, name}, func(b *testing.B) []string {
 					config := bench.LocalFiles(format(b, name))
-					series := alternate(b, rounds, local(b, one, config), local(b, many, config), local(b, one, partitioned(config, shape)))
+					series := alternate(b, rounds, local(b, one, config),
+						local(b, many, kept(section, config)), local(b, one, kept(section, partitioned(config, shape))))
 					streams, partitions := series[1].Ratio(series[0], bench.MBPerSecond), series[2].Ratio(series[0], bench.MBPerSecond)
 					split := append(series[1], series[2]...)
 					return []string{
