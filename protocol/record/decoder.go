@@ -46,9 +46,10 @@ type Decoder struct {
 	record     Record
 	checkpoint Checkpoint
 	// recent is the place of the last record's stream, which the next likely shares.
-	recent  int
-	habits  habits
-	opening opening
+	recent      int
+	habits      habits
+	opening     opening
+	wireOpening wireOpening
 }
 
 // NewDecoder returns a Decoder for the streams of index.

@@ -84,15 +84,24 @@ func (d *Decoder) decodeFrame(frame []byte) error {
 	return nil
 }
 
+// wireEnvelope is the fields of a protobuf record but its values and its meta.
+type wireEnvelope struct {
+	name, namespace, partition Value
+	emittedAt                  uint64
+}
+
 // decodeWireRecord decodes the record at b[from:]. Its stream's name comes before
 // its values, unless the writer is unusual; then a second call is given the place.
 func (d *Decoder) decodeWireRecord(b []byte, from, place int) error {
 	r := &d.record
-	var name, namespace Value
-	var emittedAt uint64
+	var e wireEnvelope
+	i, learns := from, true
+	if o := &d.wireOpening; hasWord(b, i, borrowString(o.text)) && uint64(peek(b, i+len(o.text))) == tagData {
+		e, i, learns = o.wireEnvelope, i+len(o.text), false
+	}
 	named, renamed := place >= 0, false
 	values, firstValue := 0, 0
-	for i := from; i < len(b); {
+	for i < len(b) {
 		tag, start, end := wireField(b, i)
 		if end < 0 {
 			return brokenFrame(i)
@@ -100,20 +109,22 @@ func (d *Decoder) decodeWireRecord(b []byte, from, place int) error {
 		var err error
 		switch tag {
 		case tagNamespace:
-			namespace, renamed = newValue(b[start:end], wireText, 0), true
+			e.namespace, renamed = newValue(b[start:end], wireText, 0), true
 		case tagStream:
-			name, renamed = newValue(b[start:end], wireText, 0), true
+			e.name, renamed = newValue(b[start:end], wireText, 0), true
 		case tagEmittedAt:
-			emittedAt = varint(b[start:end])
+			e.emittedAt = varint(b[start:end])
 		case tagPartitionID:
-			r.PartitionID = b[start:end]
+			e.partition = newValue(b[start:end], wireText, 0)
 		case tagMeta:
-			err = r.carryWireChanges(b[:end], start)
+			err, learns = r.carryWireChanges(b[:end], start), false
 		case tagData:
 			if firstValue == 0 {
-				firstValue = i
+				if firstValue = i; learns {
+					d.wireOpening.learn(b[from:i], &e)
+				}
 				if !named {
-					place, renamed = d.placeOf(name, namespace), false
+					place, renamed = d.placeOf(e.name, e.namespace), false
 				}
 				d.beginWire(place)
 			}
@@ -128,8 +139,8 @@ func (d *Decoder) decodeWireRecord(b []byte, from, place int) error {
 		i = end
 	}
 	if !named && (renamed || place < 0) {
-		if place = d.placeOf(name, namespace); place < 0 {
-			return unknownStream(d.streamID(name, namespace))
+		if place = d.placeOf(e.name, e.namespace); place < 0 {
+			return unknownStream(d.streamID(e.name, e.namespace))
 		}
 		r.clearFields()
 		return d.decodeWireRecord(b, from, place)
@@ -141,7 +152,7 @@ func (d *Decoder) decodeWireRecord(b []byte, from, place int) error {
 		return fmt.Errorf("a record of stream %s has %d values, but the catalog has %d fields for it; refresh the catalog",
 			d.index.streams[place].SourceID, values, len(r.Fields))
 	}
-	r.EmittedAt, r.data = int64(emittedAt), recordValue(r)
+	r.EmittedAt, r.PartitionID, r.data = int64(e.emittedAt), e.partition.raw(), recordValue(r)
 	d.accept(place)
 	return nil
 }

@@ -147,9 +147,13 @@ func TestProtobufFieldsComeInAnyOrder(t *testing.T) {
 		for _, field := range fields {
 			body = append(body, marshal(t, "Record", field)...)
 		}
-		r := decodeFrame(t, d, protowire.AppendBytes([]byte{0x0a}, body)).Record
-		equal(t, fmt.Sprint(fields), fmt.Sprintf("%d %d %s %s %s", r.Stream.Index, r.EmittedAt, r.PartitionID, r.Data().AppendJSON(nil), changesOf(r)),
-			`1 1700000000123 p {"a\"b":1,"id":1} a NULLED SOURCE_RECORD_SIZE_LIMITATION; b TRUNCATED SOURCE_RETRIEVAL_ERROR`)
+		for range 2 { // the second time, its opening is known
+			frame := protowire.AppendBytes([]byte{0x0a}, body)
+			r := decodeFrame(t, d, frame).Record
+			equal(t, fmt.Sprint(fields), fmt.Sprintf("%d %d %s %s %s", r.Stream.Index, r.EmittedAt, r.PartitionID, r.Data().AppendJSON(nil), changesOf(r)),
+				`1 1700000000123 p {"a\"b":1,"id":1} a NULLED SOURCE_RECORD_SIZE_LIMITATION; b TRUNCATED SOURCE_RETRIEVAL_ERROR`)
+			clear(frame)
+		}
 		g.Shuffle(len(fields), func(i, j int) { fields[i], fields[j] = fields[j], fields[i] })
 	}
 }

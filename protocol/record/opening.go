@@ -23,19 +23,12 @@ func (o *opening) learn(head []byte, e *envelope, p *plan) {
 		return
 	}
 	o.text = append(o.text[:0], head...)
-	move := func(v Value) (Value, int) {
-		if v.form == 0 {
-			return v, 0
-		}
-		start := int(v.address() - newValue(head, 0, 0).address())
-		return newValue(o.text[start:][:v.size], v.form, v.traits), start
-	}
-	o.name, o.nameStart = move(e.name)
-	o.namespace, _ = move(e.namespace)
+	o.name, o.namespace, o.nameStart = e.name.moved(head, o.text), e.namespace.moved(head, o.text), e.name.offsetIn(head)
 	o.place, o.resolved, o.plan = e.place, e.resolved, p
 }
 
-// skipOpening moves c to the data of a line that starts as the last did, and returns the data's likely plan. Otherwise it returns nil.
+// skipOpening moves c to the data of a line that starts as the opening does, and
+// returns the data's likely plan. For any other line it returns nil.
 func (d *Decoder) skipOpening(c *cursor, e *envelope) *plan {
 	o := &d.opening
 	if o.plan == nil {
@@ -59,4 +52,18 @@ func (d *Decoder) skipOpening(c *cursor, e *envelope) *plan {
 		o.plan = nil // a run of another stream has begun, so learn its opening next
 	}
 	return p
+}
+
+// wireOpening is the like for protobuf: the fields before the first value of an
+// earlier record. A source that is fast enough to matter repeats even their time.
+type wireOpening struct {
+	text []byte
+	wireEnvelope
+}
+
+func (o *wireOpening) learn(head []byte, e *wireEnvelope) {
+	if len(head) <= maxOpening {
+		o.text = append(o.text[:0], head...)
+		o.wireEnvelope = wireEnvelope{e.name.moved(head, o.text), e.namespace.moved(head, o.text), e.partition.moved(head, o.text), e.emittedAt}
+	}
 }

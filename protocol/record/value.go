@@ -75,6 +75,17 @@ func (v Value) raw() []byte     { return unsafe.Slice((*byte)(v.start), v.size) 
 
 func (v Value) address() uint32 { return uint32(uintptr(v.start)) }
 
+// offsetIn returns where in text v starts.
+func (v Value) offsetIn(text []byte) int { return int(v.address() - newValue(text, 0, 0).address()) }
+
+// moved returns v, which is missing or lies in text, as it lies in a copy of text.
+func (v Value) moved(text, copied []byte) Value {
+	if v.size == 0 {
+		return Value{form: v.form}
+	}
+	return newValue(copied[v.offsetIn(text):][:v.size], v.form, v.traits)
+}
+
 // borrowBytes and borrowString convert without a copy, for callees that only read.
 func borrowBytes(s string) []byte  { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 func borrowString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
