@@ -22,7 +22,7 @@ func formats(b *testing.B) {
 		formats                []string
 		megabytes, speed, size float64
 	}{
-		{[]string{"parquet-snappy", "parquet-zstd", "parquet-none", "jsonl-zstd"}, 500, 2, 1.1},
+		{[]string{"parquet-snappy", "parquet-zstd", "parquet-none", "jsonl-zstd"}, 1000, 2, 1.1},
 		{[]string{"csv-gzip", "jsonl-gzip"}, 150, 8, 1.15},
 	} {
 		eachShape(b, group.megabytes, func(b *testing.B, shape string, in *bench.Input) {
@@ -76,7 +76,7 @@ func pipe(b *testing.B) {
 
 func sockets(b *testing.B) {
 	t := newTable(b, "sockets", "Sockets carry", "Output", "Rows/s", "Stdin rows/s", "Speed", "Peak MiB", "Bar")
-	const megabytes = 500
+	const megabytes = 1000
 	stdin := input(b, "rows", megabytes)
 	for _, channel := range []struct {
 		format string
