@@ -32,10 +32,11 @@ type Config struct {
 
 // Connector is destination-azure-blob-storage.
 var Connector = destinations.Connector[Config]{
-	Name:  "destination-azure-blob-storage",
-	Title: "Azure Blob Storage",
-	Modes: []protocol.Mode{protocol.Overwrite, protocol.Append},
-	New:   newDestination,
+	Name:             "destination-azure-blob-storage",
+	Title:            "Azure Blob Storage",
+	DocumentationURL: "https://github.com/spillway/spillway/blob/main/docs/connectors/azure-blob-storage.md",
+	Modes:            []protocol.Mode{protocol.Overwrite, protocol.Append},
+	New:              newDestination,
 }
 
 const largestBlobMB = 1 << 20

@@ -38,10 +38,11 @@ type HMACKey struct {
 
 // Connector is destination-gcs.
 var Connector = destinations.Connector[Config]{
-	Name:  "destination-gcs",
-	Title: "Google Cloud Storage",
-	Modes: []protocol.Mode{protocol.Overwrite, protocol.Append},
-	New:   newDestination,
+	Name:             "destination-gcs",
+	Title:            "Google Cloud Storage",
+	DocumentationURL: "https://github.com/spillway/spillway/blob/main/docs/connectors/gcs.md",
+	Modes:            []protocol.Mode{protocol.Overwrite, protocol.Append},
+	New:              newDestination,
 }
 
 func newDestination(config Config) (destinations.Destination, error) {

@@ -30,10 +30,11 @@ type Config struct {
 
 // Connector is destination-s3.
 var Connector = destinations.Connector[Config]{
-	Name:  "destination-s3",
-	Title: "S3",
-	Modes: []protocol.Mode{protocol.Overwrite, protocol.Append},
-	New:   newDestination,
+	Name:             "destination-s3",
+	Title:            "S3",
+	DocumentationURL: "https://github.com/spillway/spillway/blob/main/docs/connectors/s3.md",
+	Modes:            []protocol.Mode{protocol.Overwrite, protocol.Append},
+	New:              newDestination,
 }
 
 func newDestination(config Config) (destinations.Destination, error) {
