@@ -37,26 +37,25 @@ func (p *Pool) spillFullest(pages int) error {
 		return err
 	}
 	slices.SortFunc(p.active, func(a, b *Queue) int { return cmp.Compare(a.pages.count, b.pages.count) })
-	p.spilling = p.spilling[:0]
+	s := &spill{done: make(chan struct{})}
+	p.spill, p.spilling = s, p.spilling[:0]
+	defer func() { go p.storeAll(s, p.spilling) }() // also those that found room before one did not
 	for target := p.owned - pages; p.owned > target; {
 		fullest := p.active[len(p.active)-1]
 		part, err := p.detachToTape(fullest)
 		if err != nil {
-			p.spill = &spill{done: make(chan struct{}), err: err}
-			close(p.spill.done)
 			return err
 		}
 		fullest.active, p.active, p.spilling = false, p.active[:len(p.active)-1], append(p.spilling, part)
 	}
-	s, parts := &spill{done: make(chan struct{})}, p.spilling
-	p.spill = s
-	go func() {
-		defer close(s.done)
-		for i := range parts {
-			s.err = cmp.Or(s.err, p.store(&parts[i]))
-		}
-	}()
 	return nil
+}
+
+func (p *Pool) storeAll(s *spill, parts []spilling) {
+	defer close(s.done)
+	for i := range parts {
+		s.err = cmp.Or(s.err, p.store(&parts[i]))
+	}
 }
 
 // Spill moves all of q to the disk before it returns.
