@@ -23,9 +23,6 @@ const (
 	maxHeldBytes = 512 << 10
 	// sampleSize is the number of values that show whether a column has a dictionary's worth or far more.
 	sampleSize = 1024
-	// A small block is most often a whole file. If a quarter of a column's values there,
-	// and at least minQuarter, hold no repeat, the rest are not searched.
-	minQuarter = 128
 	// pauseRuns follow a run with too many distinct values. Its page ends the chunk's dictionary anyway.
 	pauseRuns = 7
 	// maxFragmentDictionary bounds the distinct values that a block leaves for Assemble to compress.
@@ -54,7 +51,6 @@ type blockEncoder struct {
 	out        countingWriter
 	pager      *pager
 	columns    []column
-	small      bool // the block is less than half full
 	shredder   shredder
 	levels     levelEncoder
 	dictionary dictionary
@@ -78,7 +74,7 @@ func (f *fileFormat) NewBlockEncoder() buffer.BlockEncoder {
 func (e *blockEncoder) EncodeBlock(w io.Writer, stream *protocol.Stream, cells []byte, _ int) error {
 	e.out.Reset(w)
 	e.out.size, e.index, e.entries, e.rewritten = 0, e.index[:0], e.entries[:0], 0
-	e.columns, e.small = listColumns(e.columns, e.plans.Root(stream.Schema)), len(cells) < blockSize/2
+	e.columns = listColumns(e.columns, e.plans.Root(stream.Schema))
 	if stream != e.shredder.stream {
 		e.pauses = append(e.pauses[:0], make([]uint8, len(e.columns))...)
 	}
@@ -138,7 +134,7 @@ func (e *blockEncoder) writeSection(column int, r *run) error {
 	case len(values) <= maxHeldBytes && r.isConstant():
 		values, s.distinct = values[:r.storage.size(values)], 1
 		e.writeFragment(&s, values)
-	case e.triesDictionary(column, r, isLong) && e.findRepeats(&s, r, isLong):
+	case e.triesDictionary(column, r, isLong) && e.findRepeats(column, r, isLong):
 		values, s.distinct = e.dictionary.values, e.dictionary.count
 		e.writeFragment(&s, values)
 	case !isLong || r.storage == asBoolean:
@@ -166,29 +162,21 @@ func (e *blockEncoder) triesDictionary(column int, r *run, isLong bool) bool {
 // findRepeats fills the dictionary and the indexes if r is better stored by them.
 // For a long run, that depends on whether its column chunk is likely to have a
 // dictionary. A short one is a fragment anyway, and is only made smaller.
-func (e *blockEncoder) findRepeats(s *section, r *run, isLong bool) bool {
-	quarter := r.count / 4
-	maxCount := quarter
+func (e *blockEncoder) findRepeats(column int, r *run, isLong bool) bool {
+	maxCount := r.count / 4
 	if isLong {
 		maxCount = r.count
 	}
 	e.dictionary.reset(r.storage, maxCount, min(e.dictionaryBytes, maxFragmentDictionary))
 	e.indexes = e.indexes[:0]
 	values := r.values
-	if e.small && minQuarter <= quarter && quarter < sampleSize {
-		var fits bool
-		if e.indexes, values, fits = e.dictionary.index(e.indexes, values, quarter); !fits || e.dictionary.count == quarter {
-			s.unrepeated = 1
-			return false
-		}
-	}
 	// A short sample must be further from the limit, because it tells less.
 	for _, step := range [...]struct{ end, distinct int }{{min(sampleSize, r.count), maxDictionaryEntries}, {r.count, maxDictionaryEntries / 2}} {
 		var fits bool
 		e.indexes, values, fits = e.dictionary.index(e.indexes, values, step.end-len(e.indexes))
 		if !fits || isLong && !e.dictionary.mayHold(e.indexes, step.distinct, e.dictionaryBytes) {
 			if isLong {
-				e.pauses[s.column] = pauseRuns
+				e.pauses[column] = pauseRuns
 			}
 			return false
 		}

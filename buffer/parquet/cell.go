@@ -44,16 +44,13 @@ func appendNumberCell(dst []byte, t tag, bits uint64) []byte {
 	return binary.LittleEndian.AppendUint64(t.appendTo(dst), bits)[:len(dst)+tagSize+t.width()]
 }
 
-// readCell returns a cell's tag and the size of its value. It does not branch
-// on the type, which in sparse rows the processor could not foresee.
+// readCell returns a cell's tag and the size of its value.
 func readCell(cell []byte) (tag, int) {
-	if len(cell) < tagSize+lengthSize {
-		return tagOf(cell), tagOf(cell).width()
+	t := tagOf(cell)
+	if t.width() == 0 {
+		return t, asText.size(cell[tagSize:])
 	}
-	start := binary.LittleEndian.Uint64(cell)
-	width := tag(start).width()
-	ifText := (width - 1) >> 8
-	return tag(start), width + (lengthSize+int(start>>32))&ifText
+	return t, t.width()
 }
 
 func readNullCell(cell []byte) (defined uint8, columns int) {

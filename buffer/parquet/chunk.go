@@ -74,7 +74,7 @@ func (w *chunkWriter) fillDictionary(pieces []piece) (int, error) {
 		}
 		values, stored, rawSize = values+pieces[i].values, stored+pieces[i].distinct, rawSize+pieces[i].rawSize
 	}
-	if w.dictionaryBytes == 0 || w.storage == asBoolean || rawSize <= pageOverhead || len(pieces) == 1 && pieces[0].unrepeated == 1 {
+	if w.dictionaryBytes == 0 || w.storage == asBoolean || rawSize <= pageOverhead {
 		return 0, nil
 	}
 	w.dictionary.reset(w.storage, stored, w.dictionaryBytes)

@@ -161,16 +161,13 @@ func TestDictionaries(t *testing.T) {
 	}
 }
 
-func TestDictionaryOfAFileWithOneSmallBlock(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for _, rows := range []int{600, 3000} {
-		for distinct, want := range map[int]string{rows / 2: "DICTIONARY_PAGE RLE_DICTIONARY", 1e9: "PLAIN"} {
-			data := texts(rows, func(int) string { return fmt.Sprintf("value %09d", random.IntN(distinct)) })
-			file := formattest.Write(t, newFormat(parquet.Config{}), oneText, rows, data...)
-			formattest.CheckRoundTrip(t, file, data)
-			if got := layout(pages(t, file)); got != want {
-				t.Errorf("%d rows of %d values: got pages %s, want %s", rows, distinct, got, want)
-			}
+func TestValuesThatCycleGetADictionaryInAShortFile(t *testing.T) {
+	for _, rows := range []int{600, 2400} {
+		data := texts(rows, func(i int) string { return fmt.Sprintf("value %09d", i%(rows/4)) })
+		file := formattest.Write(t, newFormat(parquet.Config{}), oneText, rows, data...)
+		formattest.CheckRoundTrip(t, file, data)
+		if got := layout(pages(t, file)); got != "DICTIONARY_PAGE RLE_DICTIONARY" {
+			t.Errorf("%d rows have pages %s", rows, got)
 		}
 	}
 }

@@ -31,15 +31,10 @@ type section struct {
 
 	// These describe a fragment. It stores distinct values, or none twice if it has indexes.
 	repetitionSize, definitionSize, distinct int
-	// unrepeated is 1 if the values have too few repeats for a dictionary of their own.
-	unrepeated int
 }
 
-func (s *section) numbers() [11]*int {
-	return [...]*int{
-		&s.column, &s.form, &s.offset, &s.size, &s.entries, &s.values, &s.rawSize,
-		&s.repetitionSize, &s.definitionSize, &s.distinct, &s.unrepeated,
-	}
+func (s *section) numbers() [10]*int {
+	return [...]*int{&s.column, &s.form, &s.offset, &s.size, &s.entries, &s.values, &s.rawSize, &s.repetitionSize, &s.definitionSize, &s.distinct}
 }
 
 // indexWidth is the size of each of a fragment's indexes.

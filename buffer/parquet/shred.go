@@ -93,7 +93,7 @@ func (s *shredder) measure(cells []byte) int {
 }
 
 // tallyCells stops where the batch is full, or at a value that is too long to copy.
-// Like scatter, it gives each width a branch of its own: the processor then
+// Like scatterShort, it gives each width a branch of its own: the processor then
 // foresees where the next cell starts, and need not wait for this one.
 func (s *shredder) tallyCells(cells []byte) int {
 	const idBytes = 2 * (markSize + 8)
