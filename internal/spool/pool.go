@@ -1,7 +1,6 @@
 package spool
 
 import (
-	"cmp"
 	"context"
 	"sync"
 
@@ -56,7 +55,10 @@ func (p *Pool) Spilled() int64 { return p.spilled }
 
 // Shed spills every queue and gives the pool's memory back. No Batch may be in use.
 func (p *Pool) Shed() error {
-	if err := cmp.Or(p.spillFullest(p.owned), p.spill.wait()); err != nil {
+	if err := p.spillFullest(p.owned); err != nil {
+		return err
+	}
+	if err := p.spill.wait(); err != nil {
 		return err
 	}
 	p.free, p.returned, p.fresh = chain{}, chain{}, 0

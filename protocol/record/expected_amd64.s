@@ -216,8 +216,8 @@ lastMember:
 	JNE  done
 
 take:
-	// This is Record.set. The pointer needs no write barrier: scanData goes on
-	// to store another into the same text.
+	// This is Record.set. The pointer needs no write barrier: it replaces nil,
+	// and finishRecord stores another into the same text before any is used.
 	CMPQ   AFTER, b_len+8(FP)
 	JGE    done
 	MOVQ   8(LIST), BX
