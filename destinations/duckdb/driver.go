@@ -96,7 +96,7 @@ func (d *driver) attach(ctx context.Context, path, options string) error {
 		d.types, err = engineTypes(raw.(*duckdb.Conn))
 		return err
 	})
-	if err := cmp.Or(err, duckdb.RegisterTableUDF(conn, rowsFunction, rowsOfSource)); err != nil {
+	if err := cmp.Or(err, checkHandle(), duckdb.RegisterTableUDF(conn, rowsFunction, rowsOfSource)); err != nil {
 		return err
 	}
 	_, err = conn.ExecContext(ctx, fmt.Sprintf("ATTACH %s AS %s (%s)", dialect.Literal(path), database, options))
@@ -116,8 +116,11 @@ func removeSpills(folder string) {
 	}
 }
 
-func (*driver) Plan() destinations.Plan {
-	return destinations.Plan{Commits: destinations.CommitEagerly, CommitFromSpool: math.MaxInt64, FileSize: fileSize, Stagers: 1, Memory: windowSize}
+func (d *driver) Plan() destinations.Plan {
+	return destinations.Plan{
+		Commits: destinations.CommitEagerly, CommitFromSpool: math.MaxInt64, FileSize: fileSize, Stagers: 1,
+		Memory: int64(d.limits.threads) * windowSize,
+	}
 }
 
 // Sessions is 1 because one statement already uses every thread of the engine.

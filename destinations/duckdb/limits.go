@@ -15,8 +15,8 @@ const (
 	defaultMemoryMB = 256
 	// ceilingMB is how far the default may rise.
 	ceilingMB = 2048
-	// memoryPerThreadMB makes the default one thread. With two, an insert gathers rows
-	// outside the limit to keep their order, and a thread without a task spins.
+	// memoryPerThreadMB makes the default one thread. Each more holds a row group of
+	// its own, and leaves a short one at every commit, which the engine writes twice.
 	memoryPerThreadMB = 256
 	// memoryPerColumnKB is six of the engine's blocks.
 	memoryPerColumnKB = 1536

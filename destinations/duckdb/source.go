@@ -105,15 +105,15 @@ func (s *source) FillChunk(state any, chunk duckdb.DataChunk) error {
 	t.vectors = emptyVectors(t.vectors[:0], chunk, s.columns)
 	count := 0
 	for capacity := duckdb.GetDataChunkCapacity(); count < capacity && len(t.rows) > 0; count++ {
-		end := sized(t.rows)
+		end := lengthWithSize(t.rows)
 		setRow(t.vectors, uint(count), t.rows[sizeBytes:end])
 		t.rows = t.rows[end:]
 	}
 	return chunk.SetSize(count)
 }
 
-// sized returns the length of the row or text that starts b, with that of its size.
-func sized(b []byte) int { return sizeBytes + int(binary.LittleEndian.Uint32(b)) }
+// lengthWithSize measures the row or the text that starts b.
+func lengthWithSize(b []byte) int { return sizeBytes + int(binary.LittleEndian.Uint32(b)) }
 
 func (s *source) refill(t *thread) error {
 	s.lock.Lock()
@@ -137,11 +137,11 @@ func (s *source) readRows(window []byte) ([]byte, error) {
 		return nil, err
 	}
 	end := 0
-	for end+sizeBytes <= len(read) && end+sized(read[end:]) <= len(read) {
-		end += sized(read[end:])
+	for end+sizeBytes <= len(read) && end+lengthWithSize(read[end:]) <= len(read) {
+		end += lengthWithSize(read[end:])
 	}
 	if end == 0 {
-		end = sized(read)
+		end = lengthWithSize(read)
 		_, err = file.ReadAt(window[len(read):end], s.offset+int64(len(read)))
 	}
 	if s.offset += int64(end); s.offset == file.Size() {

@@ -2,6 +2,7 @@ package duckdb
 
 import (
 	"encoding/binary"
+	"errors"
 	"reflect"
 	"strings"
 	"unsafe"
@@ -53,10 +54,20 @@ type vector struct {
 	valid  []uint64
 }
 
+// handleField is where the driver keeps a chunk's C handle to itself. Its own
+// setters will not do, as they make a C call and a copy for each text.
+const handleField = "chunk"
+
+func checkHandle() error {
+	if field, _ := reflect.TypeFor[duckdb.DataChunk]().FieldByName(handleField); field.Type != reflect.TypeFor[mapping.DataChunk]() {
+		return errors.New("this version of duckdb-go holds its chunks otherwise; build with the one in Spillway's go.mod")
+	}
+	return nil
+}
+
 // emptyVectors appends the chunk's vectors, with every value null.
 func emptyVectors(dst []vector, chunk duckdb.DataChunk, columns []duckdb.ColumnInfo) []vector {
-	// The driver keeps the handle to itself, and its own setters make a C call and a copy for each text.
-	handle := mapping.DataChunk{Ptr: reflect.ValueOf(chunk).FieldByName("chunk").FieldByName("Ptr").UnsafePointer()}
+	handle := mapping.DataChunk{Ptr: reflect.ValueOf(chunk).FieldByName(handleField).FieldByName("Ptr").UnsafePointer()}
 	capacity := duckdb.GetDataChunkCapacity()
 	for i, column := range columns {
 		width := widths[column.T.InternalType()]
@@ -81,7 +92,7 @@ func setRow(vectors []vector, row uint, cells []byte) {
 		v.valid[row/64] |= 1 << (row % 64)
 		switch cells = cells[2:]; v.width {
 		case 0:
-			value := cells[sizeBytes:sized(cells)]
+			value := cells[sizeBytes:lengthWithSize(cells)]
 			v.texts[row].set(value)
 			cells = cells[sizeBytes+len(value):]
 		case 8:

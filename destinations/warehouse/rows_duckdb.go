@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/spillway/spillway/protocol"
 	"github.com/spillway/spillway/protocol/record"
@@ -47,6 +48,7 @@ func closeSized(dst []byte, start int) []byte {
 }
 
 func (e *cellEncoder) appendFields(dst []byte, r *record.Record, columns []column) []byte {
+	slices.Sort(r.Present) // so that changes are noted in the catalog's order
 	for _, field := range r.Present {
 		filled, outcome := e.appendValue(le.AppendUint16(dst, uint16(field)), r.Fields[field], &columns[field])
 		if r.Note(int(field), nil, outcome); outcome.Kept() {

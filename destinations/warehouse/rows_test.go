@@ -125,6 +125,18 @@ func TestRowsAllocateNothing(t *testing.T) {
 	}
 }
 
+func TestChangesAreNotedInTheCatalogsOrder(t *testing.T) {
+	stream := recordtest.Stream(mixedSchema)
+	for _, files := range []FileFormat{GzipCSV, PostgresTuples, DuckDBCells} {
+		d, r := uniformDialect(Type{}), recordtest.New(t, stream, `{"d":"x","id":"x","b":"x"}`)
+		d.Files = files
+		newEncoder(t, d, Options{}, stream).AppendRow(nil, r)
+		if got := each(r.Noted(), func(n record.Noted) string { return stream.Schema.Fields[n.Field].Name }); !slices.Equal(got, []string{"id", "b", "d"}) {
+			t.Errorf("format %d notes %v", files, got)
+		}
+	}
+}
+
 func TestRoutingSplitsRowsByKey(t *testing.T) {
 	stream := recordtest.Stream(`{"properties":{"id":{"type":"integer"},"s":{"type":"string"},"_ab_cdc_deleted_at":{"type":"string"}}}`)
 	stream.Mode, stream.PrimaryKey = protocol.Dedup, [][]string{{"id"}}
