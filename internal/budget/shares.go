@@ -83,7 +83,7 @@ func (c Caps) Divide(needs Needs, held int64) (Shares, error) {
 		s.Assemblers = (s.Workers + 1) / 2
 	}
 	// A larger pool would spill a little less, but miss the processor's caches more.
-	s.Pool = int(min(max(spare-working(), minPool), c.Memory/3, s.Spool/8))
+	s.Pool = int(min(max(spare-working(), minPool), c.Memory/4, s.Spool/8))
 	s.Heap = c.Memory - c.Memory/32 - codeSize() - int64(s.Pool) - int64(s.Workers)*rows
 	// With few streams the heap is mostly buffers, which cost the collector nothing,
 	// so it can run often and keep a long sync as small as a short one.

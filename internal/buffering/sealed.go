@@ -38,8 +38,11 @@ func (f *Sealed) Assemble(ctx context.Context) (*io.SectionReader, error) {
 		}
 	}
 	select {
-	case f.set.assembling <- struct{}{}:
-		defer func() { <-f.set.assembling }()
+	case f.content.unwritten = <-f.set.assembling:
+		defer func() {
+			f.set.assembling <- f.content.unwritten[:0]
+			f.content.unwritten = nil
+		}()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -50,7 +53,6 @@ func (f *Sealed) Assemble(ctx context.Context) (*io.SectionReader, error) {
 	if err := f.content.flush(); err != nil {
 		return nil, err
 	}
-	f.content.unwritten = nil
 	for _, block := range f.blocks {
 		f.set.reserved.Add(-block.rewritten)
 	}

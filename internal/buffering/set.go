@@ -46,7 +46,7 @@ type Set struct {
 	running    int
 	runningRaw int64
 
-	assembling chan struct{}
+	assembling chan []byte  // a write buffer for each file that may be assembled at once
 	reserved   atomic.Int64 // disk that assembling the finished blocks may take
 	unreleased atomic.Int64
 	pinned     int64
@@ -61,7 +61,10 @@ func NewSet(ctx context.Context, o Options, spawn func(func() error)) *Set {
 		minWeight: o.Disk.Limit() / 2 / o.MaxBlocks,
 		// One job waits for each encoder, so that none idles while the owner is busy.
 		jobs: make(chan *job, 2*o.Encoders), finished: make(chan *job, 2*o.Encoders),
-		assembling: make(chan struct{}, o.Assemblers), released: make(chan struct{}, 1),
+		assembling: make(chan []byte, o.Assemblers), released: make(chan struct{}, 1),
+	}
+	for range o.Assemblers {
+		s.assembling <- nil
 	}
 	for range o.Encoders {
 		e := &encoder{format: o.Format, reserved: &s.reserved}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
-	"slices"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/pierrec/lz4/v4"
@@ -22,8 +21,8 @@ func Snappy() Codec {
 				return err
 			}
 			for _, part := range [...][]byte{head, body} {
-				for piece := range slices.Chunk(part, snappyPiece) {
-					block := s2.EncodeSnappy(scratch, piece)
+				for at := 0; at < len(part); at += snappyPiece {
+					block := s2.EncodeSnappy(scratch, part[at:min(at+snappyPiece, len(part))])
 					_, prefix := binary.Uvarint(block)
 					if _, err := w.Write(block[prefix:]); err != nil {
 						return err
