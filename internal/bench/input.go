@@ -61,6 +61,8 @@ type Input struct {
 	// files hold the bytes of the pipe or of each socket. Without them, generate makes the bytes.
 	files    []string
 	generate func([]io.Writer) error
+	// repeats is how often the files are fed again.
+	repeats int
 	// expected is the size, or an estimate of it.
 	expected int64
 	// checkpointed says that a checkpoint covers every record.
@@ -107,6 +109,12 @@ func Prepare(folder string, w Workload) (*Input, error) {
 		in.files = append(in.files, filepath.Join(folder, fmt.Sprint("messages-", i)))
 	}
 	return in, writeFiles(in.files, in.generate)
+}
+
+// Repeated returns the stored input of a pipe, several times over. A connector takes it for one long sync.
+func (in Input) Repeated(times int) *Input {
+	in.repeats, in.Records, in.expected = times-1, in.Records*int64(times), in.expected*int64(times)
+	return &in
 }
 
 // writeFiles syncs the files, so that their write-back does not fall into a measurement.
@@ -181,7 +189,12 @@ func (in *Input) feed(outputs []io.Writer, fed *counter) error {
 	}
 	var group errgroup.Group
 	for i, output := range outputs {
-		group.Go(func() error { return in.feedFile(output, in.files[i], fed) })
+		group.Go(func() (err error) {
+			for fedTimes := 0; fedTimes <= in.repeats && err == nil; fedTimes++ {
+				err = in.feedFile(output, in.files[i], fed)
+			}
+			return err
+		})
 	}
 	return group.Wait()
 }

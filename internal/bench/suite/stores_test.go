@@ -47,18 +47,20 @@ func stores(b *testing.B) {
 	})
 
 	latency := newTable(b, "latency", "Store", "Input MB", "Seconds", "Seconds with 100 ms", "Speed", "Peak MiB", "Bar")
-	in := input(b, "rows", 3000)
+	short := input(b, "rows", 3000)
 	for _, store := range objectStores {
-		latency.row(b, []string{store.name}, func(b *testing.B) []string {
-			target := store.start(b, "parquet")
-			near := once(b, remote(b, in, behindProxy(target, faultproxy.Options{})))
-			far := once(b, remote(b, in, behindProxy(target, faultproxy.Options{Latency: 100 * time.Millisecond})))
-			ratio := near.Ratio(far, bench.Seconds)
-			return []string{
-				figure(far, bench.InputMB), figure(near, bench.Seconds), figure(far, bench.Seconds), times(ratio), peak(far),
-				verdict(bar{"speed", ratio >= 0.8}, withinMemory(far, memoryBar)),
-			}
-		})
+		for _, in := range []*bench.Input{short, short.Repeated(4)} {
+			latency.row(b, []string{store.name}, func(b *testing.B) []string {
+				target := store.start(b, "parquet")
+				near := once(b, remote(b, in, behindProxy(target, faultproxy.Options{})))
+				far := once(b, remote(b, in, behindProxy(target, faultproxy.Options{Latency: 100 * time.Millisecond})))
+				ratio := near.Ratio(far, bench.Seconds)
+				return []string{
+					figure(far, bench.InputMB), figure(near, bench.Seconds), figure(far, bench.Seconds), times(ratio), peak(far),
+					verdict(bar{"speed", ratio >= 0.8}, withinMemory(far, memoryBar)),
+				}
+			})
+		}
 	}
 }
 
