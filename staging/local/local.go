@@ -27,7 +27,8 @@ const hiddenFolder = ".spillway-staging"
 
 // Store is a folder, which is made by the first write. It must be closed.
 type Store struct {
-	path string
+	path    string
+	buffers buffers
 
 	opening sync.Mutex
 	root    *os.Root
@@ -43,7 +44,7 @@ var _ staging.Store = (*Store)(nil)
 
 // New returns the store at path.
 func New(path string) *Store {
-	return &Store{path: filepath.Clean(path), changed: map[string]bool{}, anchored: map[string]bool{}}
+	return &Store{path: filepath.Clean(path), buffers: newBuffers(), changed: map[string]bool{}, anchored: map[string]bool{}}
 }
 
 // Close removes the folders that the store made for itself, if they are empty.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -130,16 +131,24 @@ func TestFaultsThatMayPassAreNoConfigErrors(t *testing.T) {
 	}
 }
 
-func TestLargeFileIsWrittenWhole(t *testing.T) {
-	content := make([]byte, directSize+directPiece+12345)
+func TestFilesOfEverySizeAreWrittenWhole(t *testing.T) {
+	content := make([]byte, 2*pieceSize+12345)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	folder := t.TempDir()
 	store := New(folder)
 	defer store.Close()
-	if err := store.Put(t.Context(), staging.Object{Key: "large"}, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))); err != nil {
+	sizes := []int{0, 1, directSize - 1, directSize, directSize + 1, pieceSize - 1, pieceSize, pieceSize + 1, pieceSize + pageSize, len(content)}
+	if err := parallel.Each(t.Context(), len(sizes), parallel.Items(sizes), func(ctx context.Context, size int) error {
+		key, want := strconv.Itoa(size), content[len(content)-size:]
+		if err := store.Put(ctx, staging.Object{Key: key}, io.NewSectionReader(bytes.NewReader(want), 0, int64(size))); err != nil {
+			return err
+		}
+		got, err := os.ReadFile(filepath.Join(folder, key))
+		if !bytes.Equal(got, want) {
+			t.Errorf("read %d bytes, which are not the %d that were written", len(got), size)
+		}
+		return err
+	}); err != nil {
 		t.Fatal(err)
-	}
-	if got, err := os.ReadFile(filepath.Join(folder, "large")); err != nil || !bytes.Equal(got, content) {
-		t.Fatalf("read %d bytes, want the %d that were written: %v", len(got), len(content), err)
 	}
 }

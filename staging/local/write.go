@@ -10,26 +10,12 @@ import (
 	"os"
 	"path"
 	"strings"
-	"sync"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/spillway/spillway/internal/offheap"
-	"github.com/spillway/spillway/protocol"
 	"github.com/spillway/spillway/staging"
 )
 
 // tries bounds the repeats of a step that raced with another run's tidying.
 const tries = 64
-
-const (
-	// A file larger than directSize is written past the page cache. That spares a
-	// copy and a long sync, and keeps it out of a container's memory.
-	directSize  = 8 << 20
-	directPiece = 512 << 10
-)
-
-var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
 
 // Put implements staging.Store.
 func (s *Store) Put(ctx context.Context, object staging.Object, body *io.SectionReader) error {
@@ -64,55 +50,11 @@ func (s *Store) Stage(ctx context.Context, object staging.Object, body *io.Secti
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	if err := errors.Join(fill(ctx, file, object.Meta, body), file.Close()); err != nil {
+	if err := errors.Join(s.fill(ctx, file, object.Meta, body), file.Close()); err != nil {
 		_ = root.Remove(hidden) // Sweep removes what this cannot
 		return nil, s.explain(err)
 	}
 	return []byte(hidden), nil
-}
-
-func fill(ctx context.Context, file *os.File, meta staging.Meta, body *io.SectionReader) error {
-	if meta != (staging.Meta{}) {
-		if err := unix.Fsetxattr(int(file.Fd()), metaAttribute, encodeMeta(meta), 0); err != nil {
-			return os.NewSyscallError("fsetxattr", err)
-		}
-	}
-	var direct int64
-	if body.Size() > directSize {
-		aligned, err := offheap.Map(directPiece)
-		if err != nil {
-			return err
-		}
-		defer aligned.Unmap()
-		direct = body.Size() - body.Size()%directPiece
-		bypassCache(file, true)
-		if err := copyRange(ctx, file, body, 0, direct, aligned); err != nil {
-			return err
-		}
-		bypassCache(file, false)
-	}
-	buffer := buffers.Get().(*[128 << 10]byte)
-	defer buffers.Put(buffer)
-	if err := copyRange(ctx, file, body, direct, body.Size(), buffer[:]); err != nil {
-		return err
-	}
-	return file.Sync()
-}
-
-func copyRange(ctx context.Context, file *os.File, body io.ReaderAt, offset, end int64, buffer []byte) error {
-	for ; offset < end; offset += int64(len(buffer)) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		piece := buffer[:min(int64(len(buffer)), end-offset)]
-		if n, err := body.ReadAt(piece, offset); n < len(piece) {
-			return protocol.TransientErrorf("cannot read the temporary file that is to be stored: %w", err)
-		}
-		if _, err := file.Write(piece); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // inFolder runs create, making name's folder if need be. Another run may remove
