@@ -59,9 +59,9 @@ type Store struct {
 	limits  limits
 
 	// What a compatible store can do is learned from its first replies.
-	mayDropCRC32 bool
-	useMD5       atomic.Bool
-	conditions   atomic.Int32
+	mayDropCRC32                      bool
+	useMD5                            atomic.Bool
+	putConditions, completeConditions support
 }
 
 type limits struct {
@@ -105,12 +105,15 @@ func New(ctx context.Context, config Config) (*Store, error) {
 	compatible := s.client.Options().BaseEndpoint != nil
 	s.mayDropCRC32 = compatible && config.Checksum != CRC32
 	s.useMD5.Store(s.gcs || config.Checksum == MD5)
+	conditions := conditionsUnknown
 	switch {
 	case s.gcs: // it has none for multipart uploads, and its own header cannot join x-amz ones
-		s.conditions.Store(conditionsMissing)
+		conditions = conditionsMissing
 	case !compatible:
-		s.conditions.Store(conditionsEnforced)
+		conditions = conditionsEnforced
 	}
+	s.putConditions.Store(conditions)
+	s.completeConditions.Store(conditions)
 	return s, nil
 }
 

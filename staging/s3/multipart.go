@@ -96,7 +96,7 @@ func (s *Store) complete(ctx context.Context, object staging.Object, u upload) e
 	for i, p := range u.Parts {
 		parts[i] = types.CompletedPart{PartNumber: new(int32(i + 1)), ETag: p.ETag, ChecksumCRC32: p.CRC32}
 	}
-	return s.create(ctx, "complete", object, func(ifNoneMatch *string) error {
+	return s.create(ctx, "complete", &s.completeConditions, object, func(ifNoneMatch *string) error {
 		_, err := s.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
 			Bucket: s.bucket, Key: &object.Key, UploadId: &u.ID, IfNoneMatch: ifNoneMatch,
 			MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},

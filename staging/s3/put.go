@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -14,7 +15,10 @@ import (
 	"github.com/spillway/spillway/staging/internal/remote"
 )
 
-// What a store does with If-None-Match. Some refuse it, and some ignore it.
+// support is what a store does with If-None-Match on one kind of request. Some
+// refuse it, some ignore it, and some enforce it on a Put alone.
+type support struct{ atomic.Int32 }
+
 const (
 	conditionsUnknown int32 = iota
 	conditionsOnTrial
@@ -27,12 +31,12 @@ const generationKey, ownerKey, writerKey = "ab-generation-id", "spillway-owner",
 
 // Put implements staging.Store, with one request of at most 5 GiB.
 func (s *Store) Put(ctx context.Context, object staging.Object, body *io.SectionReader) error {
-	return s.create(ctx, "write", object, func(ifNoneMatch *string) error {
+	return s.create(ctx, "write", &s.putConditions, object, func(ifNoneMatch *string) error {
 		err := s.put(ctx, object, body, ifNoneMatch)
 		// Sending one small object twice shows whether the condition is enforced.
-		if err == nil && ifNoneMatch != nil && body.Size() < 1<<20 && s.conditions.CompareAndSwap(conditionsUnknown, conditionsOnTrial) {
+		if err == nil && ifNoneMatch != nil && body.Size() < 1<<20 && s.putConditions.CompareAndSwap(conditionsUnknown, conditionsOnTrial) {
 			if statusOf(s.put(ctx, object, body, ifNoneMatch)) == http.StatusPreconditionFailed {
-				s.conditions.CompareAndSwap(conditionsOnTrial, conditionsEnforced)
+				s.putConditions.CompareAndSwap(conditionsOnTrial, conditionsEnforced)
 			}
 		}
 		return err
@@ -62,11 +66,11 @@ func retryConflicts(o *s3.Options) {
 
 // create runs the request that makes an object appear. Unless the store is
 // known to enforce If-None-Match, it looks for the object first.
-func (s *Store) create(ctx context.Context, action string, object staging.Object, write func(ifNoneMatch *string) error) error {
+func (s *Store) create(ctx context.Context, action string, known *support, object staging.Object, write func(ifNoneMatch *string) error) error {
 	if object.Replace {
 		return s.explain(action, object.Key, write(nil))
 	}
-	conditions := s.conditions.Load()
+	conditions := known.Load()
 	if conditions != conditionsEnforced {
 		if _, err := s.Stat(ctx, object.Key); err == nil {
 			return s.explain(action, object.Key, staging.ErrExists)
@@ -78,8 +82,8 @@ func (s *Store) create(ctx context.Context, action string, object staging.Object
 		if err := write(new("*")); statusOf(err) != http.StatusNotImplemented {
 			return s.explain(action, object.Key, err)
 		}
-		s.conditions.Store(conditionsMissing)
-		return s.create(ctx, action, object, write)
+		known.Store(conditionsMissing)
+		return s.create(ctx, action, known, object, write)
 	}
 	return s.explain(action, object.Key, write(nil))
 }

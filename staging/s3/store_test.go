@@ -168,6 +168,7 @@ func compatibleStores(t *testing.T, server *s3server.Server) {
 		"refuses x-amz-checksum":  {Config{}, s3server.RefusesChecksumHeaders, "Content-Md5", false},
 		"refuses conditions":      {Config{Checksum: CRC32}, s3server.RefusesConditions, "X-Amz-Checksum-Crc32", true},
 		"ignores the new headers": {Config{}, s3server.IgnoresNewHeaders, "Content-Md5", true},
+		"completes regardless":    {Config{}, s3server.IgnoresConditionsOnCompletion, "X-Amz-Checksum-Crc32", false},
 		"GCS":                     {Config{GCS: true}, s3server.LikeGCS, "Content-Md5", true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -176,11 +177,11 @@ func compatibleStores(t *testing.T, server *s3server.Server) {
 			r.want(r.Put(t.Context(), staging.Object{Key: "taken"}, body([]byte("first"))), nil)
 			heads := len(r.requests("HeadObject"))
 			r.want(r.Put(t.Context(), staging.Object{Key: "taken"}, body([]byte("second"))), staging.ErrExists)
+			if looked := len(r.requests("HeadObject")) > heads; looked != c.looks {
+				t.Errorf("looked before a Put: %v", looked)
+			}
 			r.want(r.upload(staging.Object{Key: "taken"}, []byte("third")), staging.ErrExists)
 			r.wantContent("taken", []byte("first"))
-			if looked := len(r.requests("HeadObject")) > heads; looked != c.looks {
-				t.Errorf("looked before writing: %v", looked)
-			}
 			for _, part := range r.requests("UploadPart") {
 				if part.Header.Get(c.sum) == "" {
 					t.Errorf("a part lacks %s: %v", c.sum, part.Header)

@@ -61,13 +61,28 @@ func IgnoresNewHeaders(server http.Handler) http.Handler {
 				r.Header.Del(name)
 			}
 		}
-		keys := aws.Credentials{AccessKeyID: AccessKeyID, SecretAccessKey: SecretAccessKey}
-		signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
-		if err := signer.SignHTTP(r.Context(), keys, r, r.Header.Get("X-Amz-Content-Sha256"), "s3", Region, time.Now()); err != nil {
-			panic(err)
+		server.ServeHTTP(w, signAgain(r))
+	})
+}
+
+// IgnoresConditionsOnCompletion enforces If-None-Match on a single request, but not on a multipart upload.
+func IgnoresConditionsOnCompletion(server http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if faultproxy.Action(r) == "CompleteMultipartUpload" {
+			r.Header.Del("If-None-Match")
+			r = signAgain(r)
 		}
 		server.ServeHTTP(w, r)
 	})
+}
+
+func signAgain(r *http.Request) *http.Request {
+	keys := aws.Credentials{AccessKeyID: AccessKeyID, SecretAccessKey: SecretAccessKey}
+	signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
+	if err := signer.SignHTTP(r.Context(), keys, r, r.Header.Get("X-Amz-Content-Sha256"), "s3", Region, time.Now()); err != nil {
+		panic(err)
+	}
+	return r
 }
 
 // LikeGCS refuses what the XML API of Google Cloud Storage does not take. Like
