@@ -36,7 +36,9 @@ type driver struct {
 	types    map[string]duckdb.TypeInfo
 	// limits are for the next engine, and running those of db.
 	limits, running limits
-	content         content
+	// threads is more than running has from the start of a large load until one succeeds.
+	threads int
+	content content
 }
 
 func (d *driver) open(ctx context.Context) error {
@@ -80,7 +82,7 @@ func (d *driver) start(ctx context.Context) error {
 	if err := d.attach(ctx, path, options); err != nil {
 		return errors.Join(d.explain(err), d.db.Close())
 	}
-	if d.running = d.limits; !d.readOnly {
+	if d.running, d.threads = d.limits, d.limits.threads; !d.readOnly {
 		removeSpills(spill)
 	}
 	return nil
@@ -119,7 +121,7 @@ func removeSpills(folder string) {
 func (d *driver) Plan() destinations.Plan {
 	return destinations.Plan{
 		Commits: destinations.CommitEagerly, CommitFromSpool: math.MaxInt64, FileSize: fileSize, Stagers: 1,
-		Memory: int64(d.limits.threads) * windowSize,
+		Memory: int64(d.limits.loaders) * windowSize,
 	}
 }
 

@@ -81,6 +81,15 @@ func TestValuesAreAsTheEngineHoldsThem(t *testing.T) {
 		fmt.Sprint(len(records), "|NULL"))
 }
 
+func TestLoadOnSeveralThreadsHasEachRowOnce(t *testing.T) {
+	t.Parallel()
+	file := duckdbtarget.NewFile(t)
+	input := platform.NewScript().Span(things, 1, 300_000).Span(things, 300_001, 300_010).Complete(things).Take()
+	start(t, string(file.Config()), things).Finish(input).Succeeded(t)
+	want(t, file, "SELECT count(*), count(*) FILTER (id = place) FROM (SELECT id, row_number() OVER (ORDER BY _airbyte_raw_id) AS place FROM things)",
+		"300010|300010")
+}
+
 // The first commit shows that rows are heavy. The next sync learns it from the file, before it could merge them.
 func TestHeavyRowsGetSmallRowGroups(t *testing.T) {
 	t.Parallel()

@@ -15,26 +15,33 @@ const (
 	defaultMemoryMB = 256
 	// ceilingMB is how far the default may rise.
 	ceilingMB = 2048
-	// memoryPerThreadMB makes the default one thread. Each more holds a row group of
-	// its own, and leaves a short one at every commit, which the engine writes twice.
-	memoryPerThreadMB = 256
-	// memoryPerColumnKB is six of the engine's blocks.
-	memoryPerColumnKB = 1536
+	// What a thread needs to load rows. To dedup them it needs twice as much.
+	memoryPerLoaderMB = 128
+	memoryPerColumnKB = 768 // three of the engine's blocks
 )
 
 // limits are the engine's. It spills rows to disk, but each thread holds a block
 // for every column and 2,048 whole values, which wide tables and huge records can outgrow.
 type limits struct {
-	memoryMB, ceilingMB, threads, rowGroup int
+	memoryMB, ceilingMB, rowGroup int
+	// A load may take up to loaders threads, and any other statement takes threads.
+	threads, loaders int
 }
 
 func newLimits(configuredMB int, catalog *protocol.Catalog) limits {
-	perThread := memoryPerThreadMB
+	perLoader, wanted := memoryPerLoaderMB, defaultMemoryMB
 	for _, stream := range catalog.Streams {
-		perThread = max(perThread, len(stream.Schema.Fields)*memoryPerColumnKB>>10)
+		need := len(stream.Schema.Fields) * memoryPerColumnKB >> 10
+		perLoader = max(perLoader, need)
+		if stream.Mode == protocol.Dedup {
+			need *= 2
+		}
+		wanted = max(wanted, need)
 	}
-	memoryMB := cmp.Or(configuredMB, min(max(defaultMemoryMB, perThread), ceilingMB))
-	return limits{memoryMB, cmp.Or(configuredMB, ceilingMB), max(min(runtime.GOMAXPROCS(0), memoryMB/perThread), 1), fullRowGroup}
+	l := limits{memoryMB: cmp.Or(configuredMB, min(wanted, ceilingMB)), ceilingMB: cmp.Or(configuredMB, ceilingMB), rowGroup: fullRowGroup}
+	threadsOf := func(eachMB int) int { return max(min(runtime.GOMAXPROCS(0), l.memoryMB/eachMB), 1) }
+	l.threads, l.loaders = threadsOf(2*perLoader), threadsOf(perLoader)
+	return l
 }
 
 var memoryMessage = regexp.MustCompile(`failed to pin block|could not allocate block|failed to allocate data`)
@@ -52,6 +59,9 @@ func (d *driver) explain(err error) error {
 		return explain(err)
 	case l.threads > 1:
 		l.threads /= 2
+		l.loaders = l.threads
+	case d.threads > 1:
+		l.loaders = 1
 	case l.memoryMB < l.ceilingMB:
 		l.memoryMB = min(2*l.memoryMB, l.ceilingMB)
 	default:

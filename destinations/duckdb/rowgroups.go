@@ -9,21 +9,32 @@ const (
 	// fullRowGroup is the engine's default, which suits queries best, and smallestRowGroup is its minimum.
 	fullRowGroup     = 122880
 	smallestRowGroup = 2048
+	// cellBytes is about the least that a value takes until its row group is compressed, even if it is null.
+	cellBytes = 8
 )
 
 // content is roughly what the database holds.
 type content struct {
-	bytes, rows int64
+	bytes, cells, rows int64
 }
 
-const contentQuery = "SELECT used_blocks * block_size, " +
-	"(SELECT CAST(COALESCE(SUM(estimated_size), 0) AS BIGINT) FROM duckdb_tables() WHERE database_name = '" + database + "') " +
-	"FROM pragma_database_size() WHERE database_name = '" + database + "'"
+func (c *content) add(other content) {
+	*c = content{c.bytes + other.bytes, c.cells + other.cells, c.rows + other.rows}
+}
+
+// size is what the rows take in the engine's memory.
+func (c content) size() int64 { return max(c.bytes, c.cells*cellBytes) }
+
+func (c content) rowBytes() int64 { return max(c.size()/max(c.rows, 1), 1) }
+
+const contentQuery = "SELECT (SELECT used_blocks * block_size FROM pragma_database_size() WHERE database_name = '" + database + "'), " +
+	"CAST(COALESCE(SUM(estimated_size * column_count), 0) AS BIGINT), CAST(COALESCE(SUM(estimated_size), 0) AS BIGINT) " +
+	"FROM duckdb_tables() WHERE database_name = '" + database + "'"
 
 // weigh starts from the stored rows, since any checkpoint merges the groups of every table up to the size in force.
 func (d *driver) weigh(ctx context.Context) error {
 	var stored content
-	if err := d.db.QueryRowContext(ctx, contentQuery).Scan(&stored.bytes, &stored.rows); err != nil {
+	if err := d.db.QueryRowContext(ctx, contentQuery).Scan(&stored.bytes, &stored.cells, &stored.rows); err != nil {
 		return explain(err)
 	}
 	d.grow(stored)
@@ -31,8 +42,7 @@ func (d *driver) weigh(ctx context.Context) error {
 }
 
 func (d *driver) grow(by content) {
-	d.content.bytes += by.bytes
-	d.content.rows += by.rows
+	d.content.add(by)
 	d.limits.rowGroup = d.content.rowGroup(int64(d.limits.memoryMB) << 20)
 }
 
@@ -40,9 +50,15 @@ func (d *driver) grow(by content) {
 // It spills a group that outgrows its memory, so heavy rows get groups of at most
 // a quarter of that. The size holds for the whole file, so it follows the mean row.
 func (c content) rowGroup(memory int64) int {
-	rowBytes := c.bytes / max(c.rows, 1)
-	if c.bytes < memory/8 || rowBytes*fullRowGroup <= memory {
+	if c.size() < memory/8 || c.rowBytes()*fullRowGroup <= memory {
 		return fullRowGroup
 	}
-	return 1 << (bits.Len64(uint64(max(memory/4/rowBytes, smallestRowGroup))) - 1)
+	return 1 << (bits.Len64(uint64(max(memory/4/c.rowBytes(), smallestRowGroup))) - 1)
+}
+
+// loaders returns how many threads should load c. Each gathers a row group of its own, and leaves
+// a short one that is written twice. That pays if each fills a group, and all fit in half the memory.
+func (c content) loaders(l limits) int {
+	fit := int64(l.memoryMB) << 20 / 2 / (fullRowGroup * c.rowBytes())
+	return max(min(l.loaders, int(c.rows/fullRowGroup), int(fit)), l.threads)
 }

@@ -62,7 +62,8 @@ func newSource(load *warehouse.Load, types map[string]duckdb.TypeInfo) (*source,
 		if err != nil {
 			return nil, err
 		}
-		s.files, s.content = append(s.files, file.Reader()), content{s.content.bytes + file.Size, s.content.rows + file.Rows}
+		s.files = append(s.files, file.Reader())
+		s.content.add(content{file.Size, file.Rows * int64(len(s.columns)), file.Rows})
 	}
 	return s, nil
 }
