@@ -8,7 +8,10 @@ import (
 	"slices"
 )
 
-const maxDictionaryEntries = 1<<16 - 1
+const (
+	maxDictionaryEntries = 1<<16 - 1
+	maxSlots             = 1 << 17
+)
 
 var (
 	textSeed   = maphash.MakeSeed()
@@ -23,7 +26,7 @@ type dictionary struct {
 	// starts has the place of each text in values, and then their end.
 	starts []uint32
 	count  int
-	// slots is a hash table, at most half full, of indexes plus one.
+	// slots is a hash table of indexes plus one. It is at most half full, and a small one far less, to spare collisions.
 	slots              []uint16
 	maxCount, maxBytes int
 	hits               []uint8
@@ -35,7 +38,7 @@ func (d *dictionary) reset(s storage, maxCount, maxBytes int) {
 		storage: s, maxCount: maxCount, maxBytes: maxBytes, hits: d.hits,
 		values: slices.Grow(d.values[:0], maxBytes),
 		starts: append(d.starts[:0], 0),
-		slots:  append(d.slots[:0], make([]uint16, 2<<bits.Len(uint(maxCount)))...),
+		slots:  append(d.slots[:0], make([]uint16, min(8<<bits.Len(uint(maxCount)), maxSlots))...),
 	}
 }
 

@@ -55,13 +55,13 @@ func (f *fragment) load(p *piece) error {
 	return nil
 }
 
-// index returns the place of a value among the distinct ones of a fragment that has repeats.
-func (f *fragment) index(value, width int) int {
+// indexAt returns the place of a value among the distinct ones of a fragment that has repeats.
+func indexAt(indexes []byte, value, width int) int {
 	switch width {
 	case 1:
-		return int(f.indexes[value])
+		return int(indexes[value])
 	case 2:
-		return int(binary.LittleEndian.Uint16(f.indexes[2*value:]))
+		return int(binary.LittleEndian.Uint16(indexes[2*value:]))
 	}
 	return 0
 }
@@ -72,9 +72,9 @@ func (f *fragment) appendMapped(dst, mapping []int32) []int32 {
 		return append(dst, mapping...)
 	}
 	dst = slices.Grow(dst, f.values)
-	added, width := dst[len(dst):][:f.values], f.indexWidth()
+	added, width, stored := dst[len(dst):][:f.values], f.indexWidth(), f.indexes
 	for i := range added {
-		added[i] = mapping[f.index(i, width)]
+		added[i] = mapping[indexAt(stored, i, width)]
 	}
 	return dst[:len(dst)+f.values]
 }
@@ -91,7 +91,7 @@ func (f *fragment) appendValues(dst []byte, s storage) []byte {
 	}
 	width := f.indexWidth()
 	for i := range f.values {
-		index := f.index(i, width)
+		index := indexAt(f.indexes, i, width)
 		dst = append(dst, f.encoded[f.starts[index]:f.starts[index+1]]...)
 	}
 	return dst
