@@ -58,6 +58,7 @@ var shapes = map[string]func(payloadSize int) shape{
 	"tiny":     func(int) shape { return shape{columns: []column{key, {"value", integerType, integerBelow(1000)}}} },
 	"nested":   func(int) shape { return shape{columns: []column{key, updatedAt, nestedColumn(12)}} },
 	"unions":   func(int) shape { return shape{columns: unionColumns()} },
+	"doubles":  func(int) shape { return shape{columns: doubleColumns()} },
 	"escapes":  func(int) shape { return shape{columns: orderColumns(escaped())} },
 	"unicode":  func(int) shape { return shape{columns: orderColumns(world())} },
 	"shuffled": func(int) shape { return shape{columns: orderColumns(latin()), arrange: shuffled} },
@@ -172,6 +173,14 @@ func unionColumns() []column {
 			column{fmt.Sprint("price_", i), `{"oneOf":[{"type":"number"},` + price.schema + `]}`, anyOf(amountValue, price.value)},
 			column{fmt.Sprint("tags_", i), `{"anyOf":[{"type":"boolean"},{"type":"array","items":{"type":"string"}}]}`, anyOf(booleanValue, listValue(4, name))},
 		)
+	}
+	return columns
+}
+
+func doubleColumns() []column {
+	columns := []column{key, updatedAt}
+	for i := range 12 {
+		columns = append(columns, column{fmt.Sprint("score_", i), numberType, doubleValue})
 	}
 	return columns
 }

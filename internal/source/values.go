@@ -3,6 +3,7 @@ package source
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"math"
 	"strconv"
 	"sync"
 	"time"
@@ -34,6 +35,11 @@ func amountValue(dst []byte, r *row) []byte {
 	dst = strconv.AppendInt(dst, int64(r.skewed(5000)), 10)
 	cents := twoDigits(r.below(100))
 	return append(dst, '.', cents[0], cents[1])
+}
+
+// doubleValue has the 16 or 17 digits of a computed number, and a size between 1e-6 and 1e4.
+func doubleValue(dst []byte, r *row) []byte {
+	return strconv.AppendFloat(dst, float64(int64(r.random()))/(1<<63)*math.Pow10(r.below(10)-5), 'g', -1, 64)
 }
 
 func booleanValue(dst []byte, r *row) []byte { return strconv.AppendBool(dst, r.below(8) > 0) }

@@ -162,7 +162,7 @@ func (d *Decoder) placeOf(name, namespace Value) int {
 	if recent.Name == string(name.raw()) && recent.Namespace == string(namespace.raw()) && recent.HasNamespace != namespace.IsNull() {
 		return d.recent
 	}
-	if place, found := d.find(d.streamID(name, namespace)); found {
+	if place, found := d.index.find(d.streamID(name, namespace)); found {
 		return place
 	}
 	return -1

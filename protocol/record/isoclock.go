@@ -46,16 +46,13 @@ func isoClock(text []byte) (c clock, ok bool) {
 	// Shifting drops what precedes the decimals, and pads them to eight digits.
 	digits := (binary.LittleEndian.Uint64(text[end-8:]) ^ zeros) >> (8 * (8 - decimals) & 63)
 	c.Nanos = int32(eightDigits(digits) * 10)
-	return c, text[timeEnd] == '.' && allDigits(digits)
+	return c, text[timeEnd] == '.' && nonDigits(digits) == 0
 }
-
-// allDigits reports whether no byte of values is above 9.
-func allDigits(values uint64) bool { return (values+0x76*everyByte|values)&highBits == 0 }
 
 // digitPairsOf reads 8 bytes that are three pairs of digits with separator between them.
 func digitPairsOf(word, separator uint64) (a, b, c int64, ok bool) {
 	const digitPlaces = 0xffff00ffff00ffff
 	word ^= zeros&digitPlaces | separator<<16 | separator<<40
 	pairs := word*10 + word>>8
-	return int64(pairs & 0xff), int64(pairs >> 24 & 0xff), int64(pairs >> 48 & 0xff), word&^digitPlaces == 0 && allDigits(word)
+	return int64(pairs & 0xff), int64(pairs >> 24 & 0xff), int64(pairs >> 48 & 0xff), word&^digitPlaces == 0 && nonDigits(word) == 0
 }

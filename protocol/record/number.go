@@ -1,9 +1,7 @@
 package record
 
 import (
-	"bytes"
 	"encoding/binary"
-	"math"
 	"math/bits"
 	"strconv"
 )
@@ -33,8 +31,8 @@ func (v Value) integer(spare *numberSpare) (decimal, bool) {
 	return d, ok && d.digits() <= d.point && (d.bare || v.Kind() == KindNumber)
 }
 
-// shortNumber reads a JSON number of up to 16 characters and no exponent, as nearly
-// all are, as magnitude / 10^scale. It takes eight digits at a time.
+// shortNumber reads a JSON number of up to 16 characters and no exponent, or an integer
+// of up to 18, as magnitude / 10^scale. It takes eight digits at a time.
 func (v Value) shortNumber() (magnitude int64, scale int, negative, ok bool) {
 	if v.form != formNumber {
 		return 0, 0, false, false
@@ -74,7 +72,7 @@ func longDigits(text []byte) (n int64, ok bool) {
 	}
 	for _, part := range [...][]byte{text[:len(text)-16], text[:len(text)-8], text} {
 		digits := lastDigits(part)
-		if !allDigits(digits) {
+		if nonDigits(digits) != 0 {
 			return 0, false
 		}
 		n = n*1e8 + eightDigits(digits)
@@ -82,7 +80,21 @@ func longDigits(text []byte) (n int64, ok bool) {
 	return n, true
 }
 
+// extend returns n with digits written after it, which must fit.
+func extend(n int64, digits []byte) int64 {
+	for ; len(digits) > 8; digits = digits[8:] {
+		n = n*1e8 + eightDigits(lastDigits(digits[:8]))
+	}
+	if len(digits) == 0 {
+		return n
+	}
+	return n*powersOfFive[len(digits)]<<len(digits) + eightDigits(lastDigits(digits))
+}
+
 const zeros = '0' * everyByte
+
+// nonDigits sets the high bit of the first byte of values that is above 9, and of none before it.
+func nonDigits(values uint64) uint64 { return (values + 0x76*everyByte | values) & highBits }
 
 // lastDigits returns the values of the last eight characters of text, which is
 // not empty, after as many zeros as it lacks. The first is the lowest byte.
@@ -137,99 +149,6 @@ func (v Value) milliseconds() (int64, bool) {
 	}
 	d, _ := parseDecimal(v.raw())
 	return d.whole()
-}
-
-// A double gives back every decimal of exactDigits digits, which is less than exactLimit.
-const (
-	exactDigits = 15
-	exactLimit  = 1e15
-)
-
-var powersOfTen = [16]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
-
-// Float64 accepts a number or a numeric string. It is Truncated unless the double
-// gives the number back, as its exact value or as its shortest spelling.
-func (v Value) Float64() (float64, Outcome) {
-	if v.form == wireDouble {
-		return v.wireDouble(), Exact
-	}
-	if v.form == wireInteger && within(v.wireInteger(), exactLimit) {
-		return float64(v.wireInteger()), Exact
-	}
-	if n, scale, negative, ok := v.shortNumber(); ok && n < exactLimit {
-		// Both operands are exact, so the quotient is correctly rounded.
-		f := float64(n) / powersOfTen[scale&15]
-		if negative {
-			f = -f
-		}
-		return f, Exact
-	}
-	return v.longFloat64()
-}
-
-func (v Value) longFloat64() (float64, Outcome) {
-	var spare, printed numberSpare
-	// Most long numbers were printed from a double, and print the same again.
-	if text := v.raw(); v.form == formNumber && len(text) <= 24 && !hasExponent(text) {
-		f, _ := strconv.ParseFloat(borrowString(text), 64) // such a text is always in range
-		if bytes.Equal(strconv.AppendFloat(printed[:0], f, 'f', -1, 64), text) {
-			return f, Exact
-		}
-	}
-	d, ok := parseDecimal(v.numberText(&spare))
-	if !ok {
-		return 0, Invalid
-	}
-	const maxPoint = 309
-	if d.point > maxPoint {
-		return 0, TooLarge
-	}
-	f := d.nearest()
-	if math.IsInf(f, 0) {
-		return 0, TooLarge
-	}
-	if d.digits() <= exactDigits && d.point > -300 {
-		return f, Exact
-	}
-	if shortest, _ := parseDecimal(strconv.AppendFloat(printed[:0], f, 'e', -1, 64)); d.equals(&shortest) {
-		return f, Exact
-	}
-	return f, truncatedIf(!d.isExactly(f))
-}
-
-func hasExponent(number []byte) bool {
-	return bytes.IndexByte(number, 'e') >= 0 || bytes.IndexByte(number, 'E') >= 0
-}
-
-// maxDoubleDigits is more digits than the exact value of any double, or of a midpoint between two, has.
-const maxDoubleDigits = 770
-
-// nearest returns the closest double, in time that does not depend on d's length.
-func (d *decimal) nearest() float64 {
-	var spare [64]byte
-	text := append(spare[:0], "-0."...)
-	text = append(text, d.head[:min(len(d.head), maxDoubleDigits)]...)
-	text = append(text, d.tail[:min(len(d.tail), max(maxDoubleDigits-len(d.head), 0))]...)
-	if d.digits() > maxDoubleDigits {
-		text = append(text, '1') // stands for the rest, which is not zero
-	}
-	text = strconv.AppendInt(append(text, 'e'), max(-400, d.point), 10)
-	if !d.negative {
-		text = text[1:]
-	}
-	f, _ := strconv.ParseFloat(borrowString(text), 64) // the only error comes with an infinity
-	return f
-}
-
-// isExactly reports whether d is the very value of f, its nearest double.
-func (d *decimal) isExactly(f float64) bool {
-	// A binary fraction ends in 5, which rules out most numbers cheaply.
-	if f == 0 || d.digits() > maxDoubleDigits || d.digits() > d.point && d.digit(d.digits()-1) != '5' {
-		return false
-	}
-	var printed [maxDoubleDigits + 16]byte
-	exact, _ := parseDecimal(strconv.AppendFloat(printed[:0], f, 'e', maxDoubleDigits, 64))
-	return d.equals(&exact)
 }
 
 // AppendInteger appends what Int64 accepts, up to maxDigits digits, as plain

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"math/rand/v2"
 	"regexp"
 	"strconv"
 	"strings"
@@ -134,6 +135,31 @@ func TestNumbersAgreeWithBigArithmetic(t *testing.T) {
 		double := strconv.FormatFloat(g.NormFloat64()*math.Pow10(g.IntN(24)-8), g.pick("f", "e")[0], []int{-1, -1, 15, 16, 60}[g.IntN(5)], 64)
 		checkNumber(t, d, text, 1+g.IntN(24), g.IntN(12))
 		checkNumber(t, d, double, 29, 9)
+	}
+}
+
+// Each shortest spelling is tried with its neighbours, which give the same double or the next.
+func TestLongSpellingsOfDoubles(t *testing.T) {
+	d, random := newDecoder(t), rand.New(rand.NewPCG(17, 53))
+	for i := range 3000 {
+		f := math.Ldexp(1+random.Float64(), random.IntN(100)-35)
+		switch i % 8 {
+		case 0:
+			f = math.Ldexp(1+float64(random.IntN(5)-2)*0x1p-52, i/8%100-35)
+		case 1:
+			f = math.Pow10(i/8%30-10) * (1 + float64(random.IntN(9)-4)*0x1p-52)
+		case 2:
+			f = float64(float32(f))
+		}
+		for _, precision := range []int{-1, 15, 16} {
+			digits, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'e', precision, 64), "e")
+			for last := digits[len(digits)-1] - 1; last <= digits[len(digits)-1]+1; last++ {
+				if text := digits[:len(digits)-1] + string(last) + "e" + exponent; modestNumber.MatchString(text) {
+					checkNumber(t, d, text, 29, 9)
+				}
+			}
+		}
+		checkNumber(t, d, strconv.FormatFloat(-f, 'f', -1, 64), 29, 9)
 	}
 }
 

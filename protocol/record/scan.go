@@ -41,8 +41,7 @@ func skipLoose(b []byte, i int, t traits) (int, traits) {
 
 func skipDigits(b []byte, i int) int {
 	for ; i+8 <= len(b); i += 8 {
-		word := binary.LittleEndian.Uint64(b[i:]) ^ '0'*everyByte
-		if others := (word + 0x76*everyByte | word) & highBits; others != 0 {
+		if others := nonDigits(binary.LittleEndian.Uint64(b[i:]) ^ zeros); others != 0 {
 			return i + bits.TrailingZeros64(others)/8
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/spillway/spillway/protocol"
 )
 
-var oddShapes = []string{"nested", "unions", "escapes", "unicode", "shuffled", "spaced", "invalid", "tiny", "huge"}
+var oddShapes = []string{"nested", "unions", "doubles", "escapes", "unicode", "shuffled", "spaced", "invalid", "tiny", "huge"}
 
 func shapes(b *testing.B) {
 	outputs := slices.Concat(everyFormat, []string{"protobuf to Parquet", "PostgreSQL", "DuckDB"})
