@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"github.com/spillway/spillway/destinations"
+	"github.com/spillway/spillway/destinations/objectstore/internal/hive"
 	"github.com/spillway/spillway/destinations/objectstore/internal/ledger"
 	"github.com/spillway/spillway/internal/parallel"
 	"github.com/spillway/spillway/protocol"
@@ -15,9 +16,9 @@ import (
 )
 
 // Commit implements destinations.Writer. It is always atomic.
-func (w *writer) Commit(ctx context.Context, commit *destinations.Commit) error {
-	err := w.commit(ctx, commit)
-	if err != nil {
+func (w *writer) Commit(ctx context.Context, commit *destinations.Commit) (err error) {
+	defer hive.HideValues(&err)
+	if err = w.commit(ctx, commit); err != nil {
 		ctx, cancel := ledger.Grace(ctx)
 		defer cancel()
 		_ = parallel.Each(ctx, w.Requests, filesOf(commit), w.abort) // or else the next run does

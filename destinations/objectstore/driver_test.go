@@ -43,6 +43,7 @@ type run struct {
 	unfinished  bool
 	probe       bool
 	pipeline    string
+	partition   string
 	started     time.Time
 	// attach maps relative paths to contents, in the order sent with the first commit.
 	attach [][2]string
@@ -212,7 +213,8 @@ func (r run) files(plan destinations.Plan, stream *protocol.Stream, sequence, po
 		}
 	}
 	for half, content := range rows(stream.ID.Name, r.generation, position, position) {
-		add(content).Number = int(sequence-1)*2 + half
+		file := add(content)
+		file.Number, file.Partition = int(sequence-1)*2+half, r.partition
 	}
 	return files, nil
 }

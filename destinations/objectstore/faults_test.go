@@ -5,11 +5,16 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+
+	"github.com/spillway/spillway/protocol"
+	"github.com/spillway/spillway/staging"
 )
 
 var (
@@ -156,6 +161,54 @@ func TestAFailureAtAnyRequestLosesAndRepeatsNothing(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestNoErrorQuotesAPartitionsValue(t *testing.T) {
+	atEachRequest(t, func(t *testing.T, s scenario, b *bucket, n int) bool {
+		var requests atomic.Int64
+		s.run.partition = "name_value=secret/city_value=secret%20é/"
+		s.run.fault = func(request string, apply func() error) error {
+			if requests.Add(1) < int64(n) {
+				return apply()
+			}
+			return protocol.TransientErrorf("cannot %q at /%s: %w", request, strings.ReplaceAll(url.QueryEscape(s.run.partition), "%2F", "/"), errInjected)
+		}
+		err := s.run.on(b)
+		if err != nil && (strings.Contains(err.Error(), "secret") || !errors.Is(err, errInjected) || protocol.TypeOf(err) != protocol.TransientFailure) {
+			t.Fatalf("got %v", err)
+		}
+		return requests.Load() >= int64(n)
+	})
+}
+
+// Uploads that fail together each ask whether a newer run is to blame.
+func TestFailedUploadsMayLookAtTheLedgerTogether(t *testing.T) {
+	b := newBucket()
+	r := run{streams: []string{"a"}, fault: func(request string, apply func() error) error {
+		if strings.HasPrefix(request, "stage ") {
+			return staging.ErrNotFound
+		}
+		return apply()
+	}}
+	destination, job, err := r.destination(b)
+	if err != nil {
+		t.Fatal(err)
+	}
+	writer, plan, err := destination.Open(t.Context(), job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run{streams: []string{"b"}, last: 1}.must(t, b)
+	var uploads sync.WaitGroup
+	for position := range int64(8) {
+		files, _ := r.files(plan, job.Catalog.Streams[0], 1, position+1)
+		uploads.Go(func() {
+			if _, err := writer.Stage(t.Context(), files[0]); !errors.Is(err, staging.ErrNotFound) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+	uploads.Wait()
 }
 
 func TestARecoveryCanBeKilledToo(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spillway/spillway/destinations"
 	"github.com/spillway/spillway/destinations/objectstore/internal/layout"
+	"github.com/spillway/spillway/destinations/objectstore/internal/hive"
 	"github.com/spillway/spillway/destinations/objectstore/internal/ledger"
 	"github.com/spillway/spillway/internal/parallel"
 	"github.com/spillway/spillway/protocol"
@@ -21,7 +22,8 @@ import (
 const listers = 8
 
 // Finish implements destinations.Writer.
-func (w *writer) Finish(ctx context.Context, finish *destinations.Finish) error {
+func (w *writer) Finish(ctx context.Context, finish *destinations.Finish) (err error) {
+	defer hive.HideValues(&err)
 	var replacing []*ledger.Stream
 	for _, share := range finish.Streams {
 		if stream := w.streams[share.Stream.Index]; stream.Refreshing {

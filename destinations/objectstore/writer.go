@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/spillway/spillway/destinations"
+	"github.com/spillway/spillway/destinations/objectstore/internal/hive"
 	"github.com/spillway/spillway/destinations/objectstore/internal/ledger"
 	"github.com/spillway/spillway/internal/parallel"
 	"github.com/spillway/spillway/protocol"
@@ -32,7 +33,8 @@ type writer struct {
 var _ destinations.Ledger = (*writer)(nil)
 
 // Open implements destinations.Destination.
-func (d *destination) Open(ctx context.Context, sync *destinations.Sync) (destinations.Writer, destinations.Plan, error) {
+func (d *destination) Open(ctx context.Context, sync *destinations.Sync) (_ destinations.Writer, _ destinations.Plan, err error) {
+	defer hive.HideValues(&err)
 	s, err := d.connect(ctx, sync)
 	if err != nil {
 		return nil, destinations.Plan{}, err
@@ -88,7 +90,8 @@ func (w *writer) objectOf(ctx context.Context, file *destinations.File) (object 
 }
 
 // Stage returns a receipt that is the number of the upload's note, and then the store's receipt.
-func (w *writer) Stage(ctx context.Context, file *destinations.File) ([]byte, error) {
+func (w *writer) Stage(ctx context.Context, file *destinations.File) (_ []byte, err error) {
+	defer hive.HideValues(&err)
 	object, _, err := w.objectOf(ctx, file)
 	if err != nil {
 		return nil, err
@@ -126,7 +129,8 @@ func (w *writer) abort(ctx context.Context, file *destinations.File) error {
 }
 
 // Close implements destinations.Writer.
-func (w *writer) Close(ctx context.Context, abandoned iter.Seq2[*destinations.File, error]) error {
+func (w *writer) Close(ctx context.Context, abandoned iter.Seq2[*destinations.File, error]) (err error) {
+	defer hive.HideValues(&err)
 	return cmp.Or(parallel.Each(ctx, w.Requests, abandoned, w.abort), w.release(ctx))
 }
 

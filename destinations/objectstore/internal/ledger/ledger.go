@@ -59,8 +59,8 @@ type Stream struct {
 	Attempts []string
 }
 
-// Ledger is one run's handle. NoteUpload, ForgetUpload and Spans may run beside any method;
-// no others overlap.
+// Ledger is one run's handle. NoteUpload, ForgetUpload, Spans, Check and Blame may run beside
+// any method once the run is announced; no others overlap.
 type Ledger struct {
 	store    staging.Store
 	folder   string
@@ -69,16 +69,16 @@ type Ledger struct {
 	streams  []*Stream
 	byKey    map[string]*Stream
 
-	run      string          // the run's name, once it is announced
-	chain    *chain          // what it has written
-	harmless map[string]bool // newer runs that have none of its streams
-	written  []string        // the names of its objects in the log
-	obsolete *Deletion       // objects that no run will read again
+	run      string    // the run's name, once it is announced
+	chain    *chain    // what it has written
+	written  []string  // the names of its objects in the log
+	obsolete *Deletion // objects that no run will read again
 	folded   bool
 
-	mutex  sync.Mutex
-	cache  map[string][]byte
-	cached int
+	mutex    sync.Mutex
+	harmless map[string]bool // newer runs that have none of its streams
+	cache    map[string][]byte
+	cached   int
 }
 
 // New returns the ledger under folder, which ends in "/". It reads nothing yet.
@@ -155,21 +155,35 @@ func (l *Ledger) check(ctx context.Context) error {
 		}
 		run := strings.TrimPrefix(listed.Key, l.folder+runsFolder)
 		present = present || run == l.run
-		if run <= l.run || l.harmless[run] || !runPattern.MatchString(run) {
-			continue
+		if run > l.run && runPattern.MatchString(run) {
+			if err := l.checkAgainst(ctx, run); err != nil {
+				return err
+			}
 		}
-		keys, err := l.announced(ctx, run)
-		if err != nil {
-			return err
-		}
-		if stream := l.firstOwn(keys); stream != nil {
-			return destinations.FencedError(stream.Catalog)
-		}
-		l.harmless[run] = true
 	}
 	if !present {
 		return destinations.FencedError(l.streams[0].Catalog)
 	}
+	return nil
+}
+
+func (l *Ledger) checkAgainst(ctx context.Context, newer string) error {
+	l.mutex.Lock()
+	harmless := l.harmless[newer]
+	l.mutex.Unlock()
+	if harmless {
+		return nil
+	}
+	keys, err := l.announced(ctx, newer)
+	if err != nil {
+		return err
+	}
+	if stream := l.firstOwn(keys); stream != nil {
+		return destinations.FencedError(stream.Catalog)
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.harmless[newer] = true
 	return nil
 }
 
