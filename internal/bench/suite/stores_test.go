@@ -46,22 +46,36 @@ func stores(b *testing.B) {
 		}
 	})
 
-	latency := newTable(b, "latency", "Store", "Input MB", "Seconds", "Seconds with 100 ms", "Speed", "Peak MiB", "Bar")
-	short := input(b, "rows", 3000)
-	for _, store := range objectStores {
-		for _, in := range []*bench.Input{short, short.Repeated(4)} {
-			latency.row(b, []string{store.name}, func(b *testing.B) []string {
-				target := store.start(b, "parquet")
-				near := once(b, remote(b, in, behindProxy(target, faultproxy.Options{})))
-				far := once(b, remote(b, in, behindProxy(target, faultproxy.Options{Latency: 100 * time.Millisecond})))
-				ratio := near.Ratio(far, bench.Seconds)
-				return []string{
-					figure(far, bench.InputMB), figure(near, bench.Seconds), figure(far, bench.Seconds), times(ratio), peak(far),
-					verdict(bar{"speed", ratio >= 0.8}, withinMemory(far, memoryBar)),
-				}
-			})
-		}
+	b.Run("latency", latency)
+}
+
+func latency(b *testing.B) {
+	t := newTable(b, "latency", "Store", "Shape", "Input MB", "Seconds", "Seconds with 100 ms", "Speed", "Peak MiB", "Bar")
+	measure := func(b *testing.B, store store, shape string, in *bench.Input, rounds int) {
+		t.row(b, []string{store.name, shape}, func(b *testing.B) []string {
+			target := store.start(b, "parquet")
+			behind := func(delay time.Duration) bench.Job {
+				return remote(b, in, behindProxy(target, faultproxy.Options{Latency: delay}))
+			}
+			series := alternate(b, rounds, behind(0), behind(100*time.Millisecond))
+			near, far := series[0], series[1]
+			ratio := near.Ratio(far, bench.Seconds)
+			return []string{
+				figure(far, bench.InputMB), figure(near, bench.Seconds), figure(far, bench.Seconds), times(ratio), peak(far),
+				verdict(bar{"speed", ratio >= 0.8}, withinMemory(far, memoryBar)),
+			}
+		})
 	}
+	s3, others := objectStores[0], objectStores[1:]
+	eachShape(b, 3000, func(b *testing.B, shape string, in *bench.Input) {
+		measure(b, s3, shape, in, rounds)
+		if shape == "rows" {
+			measure(b, s3, shape, in.Repeated(4), 1)
+			for _, store := range others {
+				measure(b, store, shape, in, 1)
+			}
+		}
+	})
 }
 
 func withoutCheckpoints(b *testing.B) {

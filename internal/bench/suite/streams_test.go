@@ -30,11 +30,7 @@ func streams(b *testing.B) {
 	for _, shape := range mainShapes {
 		b.Run(shape, func(b *testing.B) {
 			one, many := input(b, shape, megabytes, grouped(1000)), input(b, shape, megabytes, grouped(1000), interleaved(1000))
-			names := mainFormats
-			if shape != "rows" {
-				names = names[:1]
-			}
-			for _, name := range names {
+			for _, name := range mainFormats {
 				t.row(b, []string{shape, name}, func(b *testing.B) []string {
 					config := bench.LocalFiles(format(b, name))
 					series := alternate(b, rounds, local(b, one, config),

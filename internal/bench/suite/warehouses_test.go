@@ -118,7 +118,7 @@ const engineMemory = 256
 
 func duckDB(b *testing.B) {
 	t := newTable(b, "duckdb", "Shape", "MB/s", "CLI MB/s", "Speed", "Peak MiB", "CLI MiB", "Bar")
-	eachShape(b, 300, func(b *testing.B, shape string, in *bench.Input) {
+	eachShape(b, 1000, func(b *testing.B, shape string, in *bench.Input) {
 		t.row(b, []string{shape}, func(b *testing.B) []string {
 			ours, theirs, ratio := pair(b, duckDBConnector(b, in), peer(b, in, nil))
 			return []string{
