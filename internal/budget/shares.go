@@ -58,8 +58,9 @@ func (c Caps) Divide(needs Needs, held int64) (Shares, error) {
 		fixed += int64(s.MaxPartitions) * partitionCost
 	}
 	rows := int64(needs.Traits.BlockSize + buffering.BlockSlack)
+	fewestAssemblers := func() int { return (s.Workers + 1) / 2 }
 	working := func() int64 {
-		encoders := s.Workers + max(s.Assemblers, (s.Workers+1)/2) // Assemble takes as much as one
+		encoders := s.Workers + fewestAssemblers() // Assemble takes as much as one
 		return int64((intake.Slots(s.Workers)+needs.Inputs)*s.Chunk.BatchMemory()+encoders*needs.Traits.EncoderMemory) + int64(s.Workers)*rows
 	}
 	// An eighth is room for garbage and for the lists of blocks and files.
@@ -79,11 +80,12 @@ func (c Caps) Divide(needs Needs, held int64) (Shares, error) {
 		return s, protocol.ConfigErrorf("this catalog and destination need at least %d MiB of memory, but the cap is %d MiB; "+
 			"raise buffer.memory_mb, or split the catalog", least/mib+8, c.Memory/mib)
 	}
-	if s.Assemblers = s.Workers; spare-working() < c.Memory/4 {
-		s.Assemblers = (s.Workers + 1) / 2
-	}
 	// A larger pool would spill a little less, but miss the processor's caches more.
-	s.Pool = int(min(max(spare-working(), minPool), c.Memory/4, s.Spool/8))
+	left, fullPool := spare-working(), c.Memory/4
+	s.Pool = int(min(max(left, minPool), fullPool, s.Spool/8))
+	if s.Assemblers = fewestAssemblers(); left-fullPool >= int64((s.Workers-s.Assemblers)*needs.Traits.EncoderMemory) {
+		s.Assemblers = s.Workers
+	}
 	s.Heap = c.Memory - c.Memory/32 - codeSize() - int64(s.Pool) - int64(s.Workers)*rows
 	// With few streams the heap is mostly buffers, which cost the collector nothing,
 	// so it can run often and keep a long sync as small as a short one.

@@ -23,9 +23,8 @@ type Pool struct {
 	free    chain
 	fresh   int32 // pages from here on were never used, and take no memory
 
-	spill    *spill // the latest
-	spilling []spilling
-	scratch  []byte
+	spill   *spill // the latest
+	scratch []byte
 
 	mu       sync.Mutex
 	returned chain

@@ -38,15 +38,16 @@ func (p *Pool) spillFullest(pages int) error {
 	}
 	slices.SortFunc(p.active, func(a, b *Queue) int { return cmp.Compare(a.pages.count, b.pages.count) })
 	s := &spill{done: make(chan struct{})}
-	p.spill, p.spilling = s, p.spilling[:0]
-	defer func() { go p.storeAll(s, p.spilling) }() // also those that found room before one did not
+	p.spill = s
+	var parts []spilling
+	defer func() { go p.storeAll(s, parts) }() // also those that found room before one did not
 	for target := p.owned - pages; p.owned > target; {
 		fullest := p.active[len(p.active)-1]
 		part, err := p.detachToTape(fullest)
 		if err != nil {
 			return err
 		}
-		fullest.active, p.active, p.spilling = false, p.active[:len(p.active)-1], append(p.spilling, part)
+		fullest.active, p.active, parts = false, p.active[:len(p.active)-1], append(parts, part)
 	}
 	return nil
 }
