@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/spillway/spillway/destinations"
-	"github.com/spillway/spillway/destinations/objectstore/internal/layout"
 	"github.com/spillway/spillway/destinations/objectstore/internal/hive"
+	"github.com/spillway/spillway/destinations/objectstore/internal/layout"
 	"github.com/spillway/spillway/destinations/objectstore/internal/ledger"
 	"github.com/spillway/spillway/internal/parallel"
 	"github.com/spillway/spillway/protocol"
