@@ -36,9 +36,7 @@ type driver struct {
 	types    map[string]duckdb.TypeInfo
 	// limits are for the next engine, and running those of db.
 	limits, running limits
-	// threads is more than running has from the start of a large load until one succeeds.
-	threads int
-	content content
+	content         content
 }
 
 func (d *driver) open(ctx context.Context) error {
@@ -69,7 +67,6 @@ func (d *driver) start(ctx context.Context) error {
 		"memory_limit":                 {fmt.Sprint(d.limits.memoryMB, "MiB")},
 		"threads":                      {strconv.Itoa(d.limits.threads)},
 		"write_buffer_row_group_count": {"1"},
-		"preserve_insertion_order":     {"false"}, // or only one thread would load
 		"temp_directory":               {spill},
 		"autoinstall_known_extensions": {"false"},
 		"autoload_known_extensions":    {"false"},
@@ -82,7 +79,7 @@ func (d *driver) start(ctx context.Context) error {
 	if err := d.attach(ctx, path, options); err != nil {
 		return errors.Join(d.explain(err), d.db.Close())
 	}
-	if d.running, d.threads = d.limits, d.limits.threads; !d.readOnly {
+	if d.running = d.limits; !d.readOnly {
 		removeSpills(spill)
 	}
 	return nil
@@ -121,7 +118,7 @@ func removeSpills(folder string) {
 func (d *driver) Plan() destinations.Plan {
 	return destinations.Plan{
 		Commits: destinations.CommitEagerly, CommitFromSpool: math.MaxInt64, FileSize: fileSize, Stagers: 1,
-		Memory: int64(d.limits.loaders) * windowSize,
+		Memory: windowSize,
 	}
 }
 

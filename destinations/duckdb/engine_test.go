@@ -81,13 +81,12 @@ func TestValuesAreAsTheEngineHoldsThem(t *testing.T) {
 		fmt.Sprint(len(records), "|NULL"))
 }
 
-func TestLoadOnSeveralThreadsHasEachRowOnce(t *testing.T) {
+func TestALargeLoadKeepsTheOrderWithSeveralThreads(t *testing.T) {
 	t.Parallel()
 	file := duckdbtarget.NewFile(t)
 	input := platform.NewScript().Span(things, 1, 300_000).Span(things, 300_001, 300_010).Complete(things).Take()
-	start(t, string(file.Config()), things).Finish(input).Succeeded(t)
-	want(t, file, "SELECT count(*), count(*) FILTER (id = place) FROM (SELECT id, row_number() OVER (ORDER BY _airbyte_raw_id) AS place FROM things)",
-		"300010|300010")
+	start(t, platform.With(string(file.Config()), `{"engine_memory_mb":1024}`), things).Finish(input).Succeeded(t)
+	want(t, file, "SELECT count(*), count(*) FILTER (id = rowid + 1) FROM things", "300010|300010")
 }
 
 // The first commit shows that rows are heavy. The next sync learns it from the file, before it could merge them.

@@ -15,33 +15,29 @@ const (
 	defaultMemoryMB = 256
 	// ceilingMB is how far the default may rise.
 	ceilingMB = 2048
-	// What a thread needs to load rows. To dedup them it needs twice as much.
-	memoryPerLoaderMB = 128
-	memoryPerColumnKB = 768 // three of the engine's blocks
+	// memoryPerThreadMB makes the default one thread. A load cannot use more and keep its rows in order.
+	memoryPerThreadMB = 256
+	// memoryPerColumnKB is six of the engine's blocks, which a dedup needs. An append needs half.
+	memoryPerColumnKB = 1536
 )
 
 // limits are the engine's. It spills rows to disk, but each thread holds a block
 // for every column and 2,048 whole values, which wide tables and huge records can outgrow.
 type limits struct {
-	memoryMB, ceilingMB, rowGroup int
-	// A load may take up to loaders threads, and any other statement takes threads.
-	threads, loaders int
+	memoryMB, ceilingMB, threads, rowGroup int
 }
 
 func newLimits(configuredMB int, catalog *protocol.Catalog) limits {
-	perLoader, wanted := memoryPerLoaderMB, defaultMemoryMB
+	perThread, wanted := memoryPerThreadMB, defaultMemoryMB
 	for _, stream := range catalog.Streams {
 		need := len(stream.Schema.Fields) * memoryPerColumnKB >> 10
-		perLoader = max(perLoader, need)
-		if stream.Mode == protocol.Dedup {
-			need *= 2
+		if perThread = max(perThread, need); stream.Mode != protocol.Dedup {
+			need /= 2
 		}
 		wanted = max(wanted, need)
 	}
-	l := limits{memoryMB: cmp.Or(configuredMB, min(wanted, ceilingMB)), ceilingMB: cmp.Or(configuredMB, ceilingMB), rowGroup: fullRowGroup}
-	threadsOf := func(eachMB int) int { return max(min(runtime.GOMAXPROCS(0), l.memoryMB/eachMB), 1) }
-	l.threads, l.loaders = threadsOf(2*perLoader), threadsOf(perLoader)
-	return l
+	memoryMB := cmp.Or(configuredMB, min(wanted, ceilingMB))
+	return limits{memoryMB, cmp.Or(configuredMB, ceilingMB), max(min(runtime.GOMAXPROCS(0), memoryMB/perThread), 1), fullRowGroup}
 }
 
 var memoryMessage = regexp.MustCompile(`failed to pin block|could not allocate block|failed to allocate data`)
@@ -59,9 +55,6 @@ func (d *driver) explain(err error) error {
 		return explain(err)
 	case l.threads > 1:
 		l.threads /= 2
-		l.loaders = l.threads
-	case d.threads > 1:
-		l.loaders = 1
 	case l.memoryMB < l.ceilingMB:
 		l.memoryMB = min(2*l.memoryMB, l.ceilingMB)
 	default:

@@ -55,10 +55,3 @@ func (c content) rowGroup(memory int64) int {
 	}
 	return 1 << (bits.Len64(uint64(max(memory/4/c.rowBytes(), smallestRowGroup))) - 1)
 }
-
-// loaders returns how many threads should load c. Each gathers a row group of its own, and leaves
-// a short one that is written twice. That pays if each fills a group, and all fit in half the memory.
-func (c content) loaders(l limits) int {
-	fit := int64(l.memoryMB) << 20 / 2 / (fullRowGroup * c.rowBytes())
-	return max(min(l.loaders, int(c.rows/fullRowGroup), int(fit)), l.threads)
-}

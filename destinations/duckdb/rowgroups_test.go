@@ -21,21 +21,3 @@ func TestRowGroup(t *testing.T) {
 		}
 	}
 }
-
-func TestLoaders(t *testing.T) {
-	four := limits{memoryMB: 512, threads: 2, loaders: 4}
-	for name, c := range map[string]struct {
-		content
-		want int
-	}{
-		"empty":                 {content{}, 2},
-		"light rows":            {content{bytes: 300e6, rows: 1e6}, 4},
-		"enough rows for three": {content{bytes: 120e6, rows: 400e3}, 3},
-		"heavy rows":            {content{bytes: 2e9, rows: 1e6}, 2},
-		"wide rows of nulls":    {content{bytes: 10e6, cells: 300e6, rows: 1e6}, 2},
-	} {
-		if got := c.loaders(four); got != c.want {
-			t.Errorf("%s: got %d threads, want %d", name, got, c.want)
-		}
-	}
-}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"fmt"
 	"strings"
 
 	"github.com/spillway/spillway/destinations/warehouse"
@@ -67,26 +66,12 @@ func (s *session) Load(ctx context.Context, load *warehouse.Load) (int64, error)
 	if err != nil {
 		return 0, err
 	}
-	if err := s.useThreads(ctx, from.content.loaders(s.driver.running)); err != nil {
-		return 0, err
-	}
 	rows, err := s.exec(context.WithValue(ctx, sourceKey{}, from), loadStatement(load))
 	if err := cmp.Or(from.close(), s.driver.explain(err)); err != nil {
 		return 0, err
 	}
 	s.driver.grow(from.content)
-	return rows, s.useThreads(ctx, s.driver.running.threads)
-}
-
-func (s *session) useThreads(ctx context.Context, threads int) error {
-	if threads == s.driver.threads {
-		return nil
-	}
-	if _, err := s.exec(ctx, fmt.Sprint("SET threads = ", threads)); err != nil {
-		return explain(err)
-	}
-	s.driver.threads = threads
-	return nil
+	return rows, nil
 }
 
 func (s *session) Close() { _ = s.conn.Close() }

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"strings"
-	"sync"
 
 	"github.com/duckdb/duckdb-go/v2"
 
@@ -19,15 +17,15 @@ import (
 const (
 	// rowsFunction is the table function that gives the rows of the statement's source.
 	rowsFunction = "_spillway_rows"
-	// windowSize is what one of the engine's threads reads at a time, unless a row is longer.
+	// windowSize is what is read at a time, unless a row is longer.
 	windowSize = 2 << 20
 	sizeBytes  = 4
 )
 
 type sourceKey struct{}
 
-var rowsOfSource = duckdb.ParallelChunkTableFunction{
-	BindArgumentsContext: func(ctx context.Context, _ map[string]any, _ ...any) (duckdb.ParallelChunkTableSource, error) {
+var rowsOfSource = duckdb.ChunkTableFunction{
+	BindArgumentsContext: func(ctx context.Context, _ map[string]any, _ ...any) (duckdb.ChunkTableSource, error) {
 		if s, ok := ctx.Value(sourceKey{}).(*source); ok {
 			return s, nil
 		}
@@ -39,22 +37,23 @@ func loadStatement(load *warehouse.Load) string {
 	return fmt.Sprintf("INSERT INTO %s (%s) FROM %s()", load.Table, strings.Join(load.Columns, ", "), rowsFunction)
 }
 
-// source hands the files of one load to the engine's threads. Nothing is parsed:
+// source hands the files of one load to the engine, in order. Nothing is parsed:
 // the cells are already as the engine holds them.
 type source struct {
-	columns    []duckdb.ColumnInfo
-	longestRow int
-	content    content
-
-	lock    sync.Mutex
+	columns []duckdb.ColumnInfo
+	content content
 	files   []*io.SectionReader
 	offset  int64 // in the first of files
-	windows []offheap.Region
+
+	// window is outside Go's heap, since the engine's vectors point into it until their next filling.
+	window  offheap.Region
+	rows    []byte // those of window that the engine has not had
+	vectors []vector
 	err     error
 }
 
-func newSource(load *warehouse.Load, types map[string]duckdb.TypeInfo) (*source, error) {
-	s := &source{longestRow: load.LongestRow}
+func newSource(load *warehouse.Load, types map[string]duckdb.TypeInfo) (s *source, err error) {
+	s = &source{}
 	for i, t := range load.Types {
 		s.columns = append(s.columns, duckdb.ColumnInfo{Name: fmt.Sprint("c", i), T: types[t.DDL]})
 	}
@@ -65,14 +64,13 @@ func newSource(load *warehouse.Load, types map[string]duckdb.TypeInfo) (*source,
 		s.files = append(s.files, file.Reader())
 		s.content.add(content{file.Size, file.Rows * int64(len(s.columns)), file.Rows})
 	}
-	return s, nil
+	s.window, err = offheap.Map(max(windowSize, load.LongestRow))
+	return s, err
 }
 
 // close returns the first error that the engine was given. The statement must have ended.
 func (s *source) close() error {
-	for _, window := range s.windows {
-		window.Unmap()
-	}
+	s.window.Unmap()
 	return s.err
 }
 
@@ -82,33 +80,20 @@ func (s *source) Cardinality() *duckdb.CardinalityInfo {
 	return &duckdb.CardinalityInfo{Cardinality: uint(s.content.rows), Exact: true}
 }
 
-func (*source) Init() duckdb.ParallelTableSourceInfo {
-	return duckdb.ParallelTableSourceInfo{MaxThreads: runtime.GOMAXPROCS(0)}
-}
+func (*source) Init() {}
 
-// thread is what one of the engine's threads holds.
-type thread struct {
-	// window is outside Go's heap, since the engine's vectors point into it until their next filling.
-	window  offheap.Region
-	rows    []byte
-	vectors []vector
-}
-
-func (*source) NewLocalState() any { return &thread{} }
-
-func (s *source) FillChunk(state any, chunk duckdb.DataChunk) error {
-	t := state.(*thread)
-	if len(t.rows) == 0 {
-		if err := s.refill(t); err != nil {
-			return err
+func (s *source) FillChunk(chunk duckdb.DataChunk) error {
+	if len(s.rows) == 0 && len(s.files) > 0 {
+		if s.rows, s.err = s.readRows(); s.err != nil {
+			return s.err
 		}
 	}
-	t.vectors = emptyVectors(t.vectors[:0], chunk, s.columns)
+	s.vectors = emptyVectors(s.vectors[:0], chunk, s.columns)
 	count := 0
-	for capacity := duckdb.GetDataChunkCapacity(); count < capacity && len(t.rows) > 0; count++ {
-		end := lengthWithSize(t.rows)
-		setRow(t.vectors, uint(count), t.rows[sizeBytes:end])
-		t.rows = t.rows[end:]
+	for capacity := duckdb.GetDataChunkCapacity(); count < capacity && len(s.rows) > 0; count++ {
+		end := lengthWithSize(s.rows)
+		setRow(s.vectors, uint(count), s.rows[sizeBytes:end])
+		s.rows = s.rows[end:]
 	}
 	return chunk.SetSize(count)
 }
@@ -116,22 +101,9 @@ func (s *source) FillChunk(state any, chunk duckdb.DataChunk) error {
 // lengthWithSize measures the row or the text that starts b.
 func lengthWithSize(b []byte) int { return sizeBytes + int(binary.LittleEndian.Uint32(b)) }
 
-func (s *source) refill(t *thread) error {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	if s.err == nil && t.window == nil {
-		t.window, s.err = offheap.Map(max(windowSize, s.longestRow))
-		s.windows = append(s.windows, t.window)
-	}
-	if s.err == nil && len(s.files) > 0 {
-		t.rows, s.err = s.readRows(t.window)
-	}
-	return s.err
-}
-
 // readRows returns at least one whole row.
-func (s *source) readRows(window []byte) ([]byte, error) {
-	file := s.files[0]
+func (s *source) readRows() ([]byte, error) {
+	file, window := s.files[0], s.window
 	read := window[:min(windowSize, file.Size()-s.offset)]
 	_, err := file.ReadAt(read, s.offset)
 	if err != nil {
