@@ -2,11 +2,9 @@ package hive
 
 import "regexp"
 
+// folders matches key=value in a path or a URL. A key ends in what it partitions by, or in a hash.
 // A value has no space, quote, colon or slash, since those are escaped.
-var (
-	folders = regexp.MustCompile(`(\w(?:=|%3D))[^/":?]+`)
-	paths   = regexp.MustCompile(`\S*/\S*`)
-)
+var folders = regexp.MustCompile(`(_(?:value|year|month|day|hour|[0-9a-f]{6})(?:=|%3D))[^/":?\s]+`)
 
 // HideValues takes the values of partitions, which come from records, out of the text of *err.
 func HideValues(err *error) {
@@ -19,6 +17,4 @@ type hidden struct{ error }
 
 func (h hidden) Unwrap() error { return h.error }
 
-func (h hidden) Error() string {
-	return paths.ReplaceAllStringFunc(h.error.Error(), func(path string) string { return folders.ReplaceAllString(path, "$1[hidden]") })
-}
+func (h hidden) Error() string { return folders.ReplaceAllString(h.error.Error(), "$1[hidden]") }

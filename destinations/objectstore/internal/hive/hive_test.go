@@ -82,3 +82,16 @@ func TestUnsuitableFieldsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestErrorsHideValuesButNotTheUsersFolders(t *testing.T) {
+	for _, name := range []string{
+		folder(t, "s", "value", `"secret: é/?"`), folder(t, "c", "value", `"secret"`), folder(t, "t", "hour", `"2030-01-02T07:00:00Z"`),
+	} {
+		key, _, _ := strings.Cut(name, "=")
+		err := fmt.Errorf("in env=prod/year=2030: mkdir %s: cannot put %q", strings.TrimSuffix(name, "/"), "a/"+name+"0.csv")
+		hive.HideValues(&err)
+		if want := fmt.Sprintf(`in env=prod/year=2030: mkdir %s=[hidden]: cannot put "a/%[1]s=[hidden]/0.csv"`, key); err.Error() != want {
+			t.Errorf("got %v", err)
+		}
+	}
+}
