@@ -43,6 +43,6 @@ func newDestination(config Config) (destinations.Destination, error) {
 	return objectstore.New(objectstore.Config{
 		Connect: func(context.Context) (staging.Store, error) { return folder.New(config.Path), nil },
 		Format:  format, PathPattern: config.PathPattern, FilePattern: config.FilePattern, Options: config.Options,
-		PutSize: 8 << 20, Requests: 16, Memory: 3 << 20,
+		PutSize: 8 << 20, Requests: 16, Memory: folder.Memory,
 	})
 }

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"unsafe"
@@ -19,6 +20,8 @@ const (
 	pieceSize  = 512 << 10
 	// bufferCount leaves some for small files while the stagers write large ones.
 	bufferCount = 6
+	// Memory is what a Store's buffers take.
+	Memory = bufferCount * pieceSize
 )
 
 // pageSize is what direct writes are aligned to, in memory and in the file.
@@ -54,7 +57,9 @@ func (s *Store) fill(ctx context.Context, file *os.File, meta staging.Meta, body
 	if body.Size() >= directSize {
 		direct = body.Size() - body.Size()%int64(pageSize)
 		bypassCache(file, true)
-		if err := s.copyRange(ctx, file, body, 0, direct); err != nil {
+		if err := s.copyRange(ctx, file, body, 0, direct); errors.Is(err, unix.EINVAL) {
+			direct = 0 // the file system wants a coarser alignment
+		} else if err != nil {
 			return err
 		}
 		bypassCache(file, false)
@@ -76,7 +81,7 @@ func (s *Store) copyRange(ctx context.Context, file *os.File, body io.ReaderAt, 
 		if n, err := body.ReadAt(piece, offset); n < len(piece) {
 			return protocol.TransientErrorf("cannot read the temporary file that is to be stored: %w", err)
 		}
-		if _, err := file.Write(piece); err != nil {
+		if _, err := file.WriteAt(piece, offset); err != nil {
 			return err
 		}
 	}
