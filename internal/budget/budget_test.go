@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 
@@ -33,6 +34,18 @@ func TestSharesFitTheCaps(t *testing.T) {
 		s, err := caps.Divide(needs, 4*mib)
 		if err != nil || s.Workers < 1 || s.Spool != caps.Disk/2 || int64(s.Pool) > s.Spool/8 || s.Heap+int64(s.Pool)+codeSize() > caps.Memory {
 			t.Errorf("%+v is divided as %+v: %v", caps, s, err)
+		}
+	}
+}
+
+func TestEveryWorkerAssemblesOnlyIfThePoolIsFull(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	needs := Needs{Traits: buffer.Traits{BlockSize: mib, EncoderMemory: 2 * mib}, Inputs: 1}
+	caps := Caps{Memory: 128 * mib, Disk: defaultDisk}
+	for held, want := range map[int64]int{0: 2, 80 * mib: 1} {
+		s, err := caps.Divide(needs, held-codeSize())
+		if isFull := int64(s.Pool) == caps.Memory/4; err != nil || s.Workers != 2 || s.Assemblers != want || isFull != (want == 2) {
+			t.Errorf("with %d MiB held, the shares are %+v: %v", held/mib, s, err)
 		}
 	}
 }
