@@ -10,11 +10,14 @@ import (
 	"github.com/spillway/spillway/protocol/record/recordtest"
 )
 
+var longName = strings.Repeat("x", 70)
+
 var stream = recordtest.Stream(`{"type":"object","properties":{
 	"s":{"type":"string"},"i":{"type":"integer"},"b":{"type":"boolean"},"o":{"type":"object"},
 	"d":{"type":"string","format":"date"},"t":{"type":"string","format":"date-time"},
 	"w":{"type":"string","format":"date-time","airbyte_type":"timestamp_without_timezone"},
-	"_Odd Name":{"type":"string"},"c":{"type":"string"},"C_VALUE":{"type":"string"}}}`)
+	"_Odd Name":{"type":"string"},"c":{"type":"string"},"C_VALUE":{"type":"string"},
+	"名前":{"type":"string"},"` + longName + `":{"type":"string"}}}`)
 
 const null = "__HIVE_DEFAULT_PARTITION__"
 
@@ -86,11 +89,12 @@ func TestUnsuitableFieldsAreRefused(t *testing.T) {
 func TestErrorsHideValuesButNotTheUsersFolders(t *testing.T) {
 	for _, name := range []string{
 		folder(t, "s", "value", `"secret: é/?"`), folder(t, "c", "value", `"secret"`), folder(t, "t", "hour", `"2030-01-02T07:00:00Z"`),
+		folder(t, "名前", "value", `"secret"`), folder(t, longName, "value", `"secret"`),
 	} {
 		key, _, _ := strings.Cut(name, "=")
-		err := fmt.Errorf("in env=prod/year=2030: mkdir %s: cannot put %q", strings.TrimSuffix(name, "/"), "a/"+name+"0.csv")
+		err := fmt.Errorf("in env=prod: mkdir %s: cannot put %q", strings.TrimSuffix(name, "/"), "a/"+name+"0.csv")
 		hive.HideValues(&err)
-		if want := fmt.Sprintf(`in env=prod/year=2030: mkdir %s=[hidden]: cannot put "a/%[1]s=[hidden]/0.csv"`, key); err.Error() != want {
+		if want := fmt.Sprintf(`in env=prod: mkdir %s=[hidden]: cannot put "a/%[1]s=[hidden]/0.csv"`, key); err.Error() != want {
 			t.Errorf("got %v", err)
 		}
 	}
