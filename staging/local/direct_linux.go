@@ -14,3 +14,6 @@ func bypassCache(file *os.File, bypass bool) {
 	}
 	_, _ = unix.FcntlInt(file.Fd(), unix.F_SETFL, flags)
 }
+
+// reserve lets direct writes overlap, which those that extend a file cannot. The writes report a full disk.
+func reserve(file *os.File, size int64) { _ = unix.Fallocate(int(file.Fd()), 0, 0, size) }

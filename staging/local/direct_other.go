@@ -5,3 +5,5 @@ package local
 import "os"
 
 func bypassCache(*os.File, bool) {}
+
+func reserve(*os.File, int64) {}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spillway/spillway/internal/parallel"
 	"github.com/spillway/spillway/protocol"
 	"github.com/spillway/spillway/staging"
 )
@@ -16,10 +17,10 @@ import (
 const (
 	// A file of directSize or more is written past the page cache. That spares a
 	// copy and a long sync, and keeps it out of a container's memory.
-	directSize = 64 << 10
-	pieceSize  = 512 << 10
-	// bufferCount leaves some for small files while the stagers write large ones.
-	bufferCount = 6
+	directSize   = 64 << 10
+	pieceSize    = 512 << 10
+	piecesAtOnce = 4
+	bufferCount  = 6
 	// Memory is what a Store's buffers take.
 	Memory = bufferCount * pieceSize
 )
@@ -56,6 +57,9 @@ func (s *Store) fill(ctx context.Context, file *os.File, meta staging.Meta, body
 	var direct int64
 	if body.Size() >= directSize {
 		direct = body.Size() - body.Size()%int64(pageSize)
+		if direct > pieceSize {
+			reserve(file, direct)
+		}
 		bypassCache(file, true)
 		if err := s.copyRange(ctx, file, body, 0, direct); errors.Is(err, unix.EINVAL) {
 			direct = 0 // the file system wants a coarser alignment
@@ -70,20 +74,20 @@ func (s *Store) fill(ctx context.Context, file *os.File, meta staging.Meta, body
 	return file.Sync()
 }
 
-func (s *Store) copyRange(ctx context.Context, file *os.File, body io.ReaderAt, offset, end int64) error {
-	buffer := s.buffers.take()
-	defer func() { s.buffers <- buffer }()
-	for ; offset < end; offset += pieceSize {
-		if err := ctx.Err(); err != nil {
-			return err
+// copyRange keeps several pieces on their way, or the disk would idle whenever one waits for a core.
+func (s *Store) copyRange(ctx context.Context, file *os.File, body io.ReaderAt, start, end int64) error {
+	offsets := func(yield func(int64, error) bool) {
+		for offset := start; offset < end && yield(offset, nil); offset += pieceSize {
 		}
+	}
+	return parallel.Each(ctx, piecesAtOnce, offsets, func(_ context.Context, offset int64) error {
+		buffer := s.buffers.take()
+		defer func() { s.buffers <- buffer }()
 		piece := buffer[:min(pieceSize, end-offset)]
 		if n, err := body.ReadAt(piece, offset); n < len(piece) {
 			return protocol.TransientErrorf("cannot read the temporary file that is to be stored: %w", err)
 		}
-		if _, err := file.WriteAt(piece, offset); err != nil {
-			return err
-		}
-	}
-	return nil
+		_, err := file.WriteAt(piece, offset)
+		return err
+	})
 }
