@@ -122,7 +122,7 @@ func (d *driver) Plan() destinations.Plan {
 	}
 }
 
-// Sessions is 1 because one statement already uses every thread of the engine.
+// Sessions is 1 because the engine's memory and threads are sized for one statement at a time.
 func (*driver) Sessions() int { return 1 }
 
 const sessionSetup = "USE " + database + "; SET TimeZone = 'UTC'"
